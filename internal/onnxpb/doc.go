@@ -1,0 +1,3 @@
+// Package onnxpb holds the messages of the ONNX file format. Regenerate them
+// with tools/genproto.sh.
+package onnxpb

@@ -1,0 +1,20 @@
+package cpu_fallback
+
+import (
+	"github.com/belay/belay/cpu_fallback/internal/step"
+	"github.com/belay/belay/internal/ir"
+)
+
+// The tuned path. Each entry must give the bits of the plain evaluator, which is all that runs
+// under Options.Plain.
+var (
+	// keepers say which composites stay whole, for a pass or a chooser to take. The others are expanded
+	// before the passes. One that is kept and then not taken runs as its expansion.
+	keepers = []func(op ir.Op, operands []*ir.Value) bool{}
+
+	// passes run in this order on each specialised graph.
+	passes = []step.Pass{}
+
+	// choosers are asked in this order for the step of each node that is left.
+	choosers = []step.Chooser{}
+)

@@ -9,7 +9,6 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/onnxpb"
 	"github.com/belay/belay/tensor"
 )
@@ -96,8 +95,8 @@ func (s *scope) mergeInputs(name string, inputs []*onnxpb.ValueInfoProto) error 
 		types[i] = typeText(input.GetType())
 	}
 	if slices.ContainsFunc(types, func(t string) bool { return t != types[0] }) {
-		return fault.Invalid("input %q is declared %d times, as %s: these are different inputs, "+
-			"so give each its own name when you export the model", name, len(inputs), list(types))
+		return refuse(RepeatedInput, renameRemedy,
+			"input %q is declared %d times, as %s, so these are different inputs", name, len(inputs), list(types))
 	}
 	s.report(RepeatedInput, name, "merged them, which is wrong if they were meant to be different inputs",
 		"input %q is declared %d times, each as %s", name, len(inputs), types[0])
@@ -130,8 +129,8 @@ func typeText(t *onnxpb.TypeProto) string {
 func mergeWeights[T any](s *scope, same func(a, b T) bool) func(string, []T) error {
 	return func(name string, weights []T) error {
 		if slices.ContainsFunc(weights[1:], func(w T) bool { return !same(weights[0], w) }) {
-			return fault.Invalid("%d initializers%s are named %q, and their contents differ, so nothing says which "+
-				"is meant: give each its own name when you export the model", len(weights), s.where, name)
+			return refuse(RepeatedWeight, renameRemedy,
+				"%d initializers%s are named %q, and their contents differ", len(weights), s.where, name)
 		}
 		s.report(RepeatedWeight, name, "kept one",
 			"initializer %q%s is stored %d times, with equal contents", name, s.where, len(weights))
@@ -216,7 +215,7 @@ func (r *repairer) isRandom(n *onnxpb.NodeProto) bool {
 		op == "Dropout" && len(n.Input) > 2 {
 		return true
 	}
-	for _, g := range subgraphs(n) {
+	for _, g := range n.Subgraphs() {
 		if slices.ContainsFunc(g.GetNode(), r.isRandom) {
 			return true
 		}

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-
-	"github.com/belay/belay/internal/fault"
 )
 
 // separateWriters gives each writer of a name a name of its own.
@@ -13,8 +11,8 @@ func (s *scope) separateWriters() error {
 	reused := map[string]bool{}
 	for _, v := range s.declared {
 		if first := v.writers[0]; v.bypassed && len(first.readers) == 0 && !s.LastWriterWins {
-			return fault.Invalid("value %q is read%s before %v writes it there, and never after: "+
-				"that may mean either this value or the one of the same name outside", v.name, s.where, first)
+			return refuse(Shadowing, renameRemedy, "value %q is read%s before %v writes it there, and never after, "+
+				"so either this value or the outer one of that name may be meant", v.name, s.where, first)
 		}
 		if len(v.writers) == 1 {
 			continue
@@ -34,12 +32,12 @@ func (s *scope) severalWriters(v *variable) string {
 }
 
 func (s *scope) refuse(v *variable, doubt string) error {
-	remedy := "Give each writer its own name when you export the model"
+	remedy := renameRemedy
 	if v.early == nil {
 		remedy += "; or, if each read means the last writer before it, " +
 			"run belay opt --passes repair --last-writer-wins -o fixed.onnx"
 	}
-	return fault.Invalid("the graph is not in SSA form: %s, and %s. %s", s.severalWriters(v), doubt, remedy)
+	return refuse(SeveralWriters, remedy, "the graph is not in SSA form: %s, and %s", s.severalWriters(v), doubt)
 }
 
 // doubt says why the file's order does not settle which writer each read means, or returns "".

@@ -13,10 +13,10 @@ import (
 	"github.com/belay/belay/tensor"
 )
 
-// Kind is a class of fault that can be repaired.
+// Kind is a class of fault.
 type Kind string
 
-// The kinds of repair.
+// The kinds of fault. The last two can never be repaired.
 const (
 	RepeatedInput    Kind = "repeated-input"
 	RepeatedWeight   Kind = "repeated-weight"
@@ -25,7 +25,24 @@ const (
 	SeveralWriters   Kind = "several-writers"
 	Shadowing        Kind = "shadowing"
 	Unsorted         Kind = "unsorted"
+	Cycle            Kind = "cycle"
+	Undefined        Kind = "undefined"
 )
+
+// Refusal is the cause of the error for a fault whose repair is not forced.
+type Refusal struct {
+	Kind   Kind
+	Fault  string
+	Remedy string
+}
+
+func (r *Refusal) Error() string { return r.Fault + ". " + r.Remedy }
+
+const renameRemedy = "Give each its own name when you export the model"
+
+func refuse(kind Kind, remedy, format string, args ...any) error {
+	return fault.Invalid("%w", &Refusal{kind, fmt.Sprintf(format, args...), remedy})
+}
 
 // Repair is one change that was made to a model.
 type Repair struct {
@@ -136,7 +153,7 @@ func (r *repairer) takeNodes(nodes []*onnxpb.NodeProto) {
 		r.take(n.GetName())
 		r.take(n.GetInput()...)
 		r.take(n.GetOutput()...)
-		for _, g := range subgraphs(n) {
+		for _, g := range n.Subgraphs() {
 			r.takeGraph(g)
 		}
 	}

@@ -2,10 +2,8 @@ package repair
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 
-	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/onnxpb"
 )
 
@@ -68,22 +66,6 @@ func functionScope(r *repairer, f *onnxpb.FunctionProto) *scope {
 	return &scope{repairer: r, where: where, function: f, nodes: &f.Node, hints: &f.ValueInfo}
 }
 
-// subgraphs yields the graphs among a node's attributes, each with its attribute's name.
-func subgraphs(n *onnxpb.NodeProto) iter.Seq2[string, *onnxpb.GraphProto] {
-	return func(yield func(string, *onnxpb.GraphProto) bool) {
-		for _, a := range n.GetAttribute() {
-			if a.GetG() != nil && !yield(a.GetName(), a.GetG()) {
-				return
-			}
-			for _, g := range a.GetGraphs() {
-				if !yield(a.GetName(), g) {
-					return
-				}
-			}
-		}
-	}
-}
-
 // resolve repairs everything but shadowing, which depends on the final order of the enclosing graphs.
 func (s *scope) resolve() error {
 	s.variables = make(map[string]*variable, len(*s.nodes))
@@ -142,14 +124,16 @@ func (s *scope) write(name *string) *writer {
 	return w
 }
 
+const lostRemedy = "A tool may have removed its producer: export the model again"
+
 func (s *scope) walk(n *step) error {
 	for i, name := range n.Input {
 		if name != "" && s.read(&n.Input[i]) == nil {
-			return fault.Invalid("%v%s reads %q, which no input, initializer or node provides: "+
-				"a tool may have removed its producer, so export the model again", n, s.where, name)
+			return refuse(Undefined, lostRemedy,
+				"%v%s reads %q, which no input, initializer or node provides", n, s.where, name)
 		}
 	}
-	for attribute, g := range subgraphs(n.NodeProto) {
+	for attribute, g := range n.Subgraphs() {
 		child := graphScope(s.repairer, s, g, fmt.Sprintf(" in the %s of %v", attribute, n))
 		child.holder = n
 		s.children = append(s.children, child)
@@ -172,7 +156,7 @@ func (s *scope) readOutputs() error {
 	var names []*string
 	for _, output := range s.graph.GetOutput() {
 		if output.GetName() == "" {
-			return fault.Invalid("an output%s has no name", s.where)
+			return refuse(Undefined, lostRemedy, "an output%s has no name", s.where)
 		}
 		names = append(names, output.Name)
 	}
@@ -182,7 +166,7 @@ func (s *scope) readOutputs() error {
 	for _, name := range names {
 		w := s.read(name)
 		if w == nil {
-			return fault.Invalid("no input, initializer or node provides the output %q%s", *name, s.where)
+			return refuse(Undefined, lostRemedy, "nothing provides the output %q%s", *name, s.where)
 		}
 		w.output = w.output || w.scope == s
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/onnxpb"
 )
 
@@ -79,8 +78,8 @@ func (s *scope) cycle(path []frame) error {
 	if len(path) > maxCycleShown {
 		links = append(links, fmt.Sprintf("%d more nodes, the last of which needs", len(path)-maxCycleShown))
 	}
-	return fault.Invalid("the graph%s has a cycle: %s %v. In ONNX a recurrence is a Loop or a Scan",
-		s.where, strings.Join(links, " "), path[0].step)
+	return refuse(Cycle, "In ONNX a recurrence is written as a Loop or a Scan",
+		"the graph%s has a cycle: %s %v", s.where, strings.Join(links, " "), path[0].step)
 }
 
 // checkOrderIsTrusted refuses a reused name that a late producer depends on. Its reads were bound by the

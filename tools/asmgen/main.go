@@ -18,6 +18,10 @@ var families = []struct {
 	emit func(*vec.File)
 }{
 	{"convert", conversions},
+	{"product", products},
+	{"window", windows},
+	{"stage", stagings},
+	{"finish", finishes},
 }
 
 func main() {

@@ -97,7 +97,22 @@ func (n neon) FMA(a, b, c V) V {
 	return acc
 }
 
+func (n neon) Factor(m Mem) V {
+	v := n.LoadOne(Word, m)
+	v.lane = true
+	return v
+}
+
+func (n neon) DotPairs(acc, a, b V, _ bool) {
+	sums := n.result("addp", 0x4ea0bc00, n.result("smull", 0x0e60c000, a, b), n.result("smull2", 0x4e60c000, a, b))
+	n.encoded(writes, opAddInt.neon, opAddInt.word, acc.reg, acc.reg, sums.reg)
+}
+
 func (n neon) MulAdd(acc, a, b V) {
+	if b.lane {
+		n.encoded(updates, "fmla(s[0])", 0x4f801000, acc.reg, n.inRegister(a), b.reg)
+		return
+	}
 	n.encoded(updates, "fmla", 0x4e20cc00, acc.reg, n.inRegister(a), n.inRegister(b))
 }
 
@@ -273,6 +288,8 @@ func (n neon) Prefetch(m Mem) {
 	n.memory(reads, "MOVD $@, "+neonAddress+"; PRFM ("+neonAddress+"), PLDL1KEEP", m.Base.reg, m)
 }
 
+func (n neon) PrefetchFar(m Mem) { n.memory(reads, "PRFM @, PLDL2KEEP", m.Base.reg, m) }
+
 func (n neon) intFrom(src string) R {
 	r := n.newR()
 	n.text(writes, "MOVD "+src+", R#0", r.reg)
@@ -290,6 +307,12 @@ func (n neon) Jump(l Label)          { n.branch("B", l, false) }
 func (n neon) LoadInt(m Mem) R {
 	r := n.newR()
 	n.memory(writes, "MOVD @, R#0", r.reg, m)
+	return r
+}
+
+func (n neon) LoadInt32(m Mem) R {
+	r := n.newR()
+	n.memory(writes, "MOVW @, R#0", r.reg, m)
 	return r
 }
 

@@ -36,6 +36,7 @@ type V struct {
 	reg  reg.Register
 	word *Mem
 	bits uint32
+	lane bool // only lane 0 of reg is set, and stands for all
 }
 
 // F is the constant x in every lane.
@@ -132,6 +133,11 @@ type machine interface {
 	Set(dst, x V)
 	// MulAdd adds a*b to the register acc, rounding once. On x86 a constant or Splat is free as b.
 	MulAdd(acc, a, b V)
+	// Factor reads the word at m for use as b of MulAdd, and for nothing else.
+	Factor(m Mem) V
+	// DotPairs reads each lane of a and b as two int16, and adds both products to the int32 in acc.
+	// With vnni it may use that extension of AVX-512.
+	DotPairs(acc, a, b V, vnni bool)
 	// RoundHalf rounds each lane to the nearest float16.
 	RoundHalf(x V) V
 	// Zip interleaves the lanes of a and b: lo is a0 b0 a1 b1 ..., and hi goes on from there.
@@ -155,6 +161,8 @@ type machine interface {
 	StoreTail(e Elem, m Mem, t Tail, x V)
 	// Prefetch hints that m will be read.
 	Prefetch(m Mem)
+	// PrefetchFar hints that m will be read later: it is fetched into the second level of cache.
+	PrefetchFar(m Mem)
 
 	// Int returns a new register that holds i.
 	Int(i int) R
@@ -162,6 +170,8 @@ type machine interface {
 	Move(dst, src R)
 	// LoadInt reads 64 bits.
 	LoadInt(m Mem) R
+	// LoadInt32 reads 32 bits, with their sign.
+	LoadInt32(m Mem) R
 	// StoreInt writes 64 bits.
 	StoreInt(m Mem, r R)
 	// Inc adds i to r.

@@ -119,6 +119,16 @@ func (x x86) MulAdd(acc, a, b V) {
 	x.update("VFMADD231PS"+suffix, factor, x.inRegister(a), acc.reg)
 }
 
+func (x x86) Factor(m Mem) V { return x.Copy(Splat(m)) }
+
+func (x x86) DotPairs(acc, a, b V, vnni bool) {
+	if vnni {
+		x.update("VPDPWSSD", x.inRegister(b), x.inRegister(a), acc.reg)
+		return
+	}
+	x.emit("VPADDD", x.result("VPMADDWD", x.inRegister(b), x.inRegister(a)).reg, acc.reg, acc.reg)
+}
+
 func (x x86) Compare(a V, r Relation, b V) Mask {
 	if r == LessInt {
 		a, b = b, a
@@ -296,6 +306,8 @@ func wantWord(e Elem) {
 
 func (x x86) Prefetch(m Mem) { x.read("PREFETCHT0", address(m)) }
 
+func (x x86) PrefetchFar(m Mem) { x.read("PREFETCHT1", address(m)) }
+
 func imm32(i int) operand.I32 {
 	if i < math.MinInt32 || i > math.MaxInt32 {
 		panic("constant does not fit 32 bits")
@@ -316,6 +328,12 @@ func (x x86) Move(dst, src R)       { x.emit("MOVQ", src.reg, dst.reg) }
 func (x x86) StoreInt(m Mem, r R)   { x.emit("MOVQ", r.reg, address(m)) }
 func (x x86) Inc(r R, i int)        { x.update("ADDQ", imm32(i), r.reg) }
 func (x x86) Times(r, by R)         { x.update("IMULQ", by.reg, r.reg) }
+
+func (x x86) LoadInt32(m Mem) R {
+	r := x.newR()
+	x.emit("MOVLQSX", address(m), r.reg)
+	return r
+}
 
 func (x x86) Advance(r, index R, scale int) {
 	switch scale {

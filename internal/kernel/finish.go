@@ -1,0 +1,125 @@
+package kernel
+
+import (
+	"unsafe"
+
+	"github.com/belay/belay/tensor"
+)
+
+// Grid is rows in memory, each of which is cut into blocks of Block elements. A distance of 0 repeats.
+type Grid struct {
+	Data       []byte
+	Row, Block int // bytes from one to the next
+}
+
+// holds panics unless the rows, each of n elements of a size, lie within the data.
+func (g Grid) holds(rows, n, size int) unsafe.Pointer {
+	whole := (n - 1) / Block
+	extent := whole*g.Block + (n-whole*Block)*size
+	if whole > 0 {
+		extent = max(extent, (whole-1)*g.Block+Block*size)
+	}
+	return Strided{g.Data, g.Row}.holds(rows, extent)
+}
+
+// Clamp replaces what is less than Below by Low, and then what is more than High by High.
+// It does so before the last rounding.
+type Clamp struct{ Below, Low, High float32 }
+
+// An Epilogue turns accumulators into results. It adds the bias and rounds; adds the residual, if there is one,
+// and rounds again; and clamps.
+type Epilogue struct {
+	To       tensor.DType // Float32 or Float16; or Int32, which takes only a bias
+	Saturate bool         // each rounding to float16
+	Clamp    *Clamp       // optional
+}
+
+type finishArgs struct {
+	dst, acc, bias, residual                               unsafe.Pointer
+	dstRow, dstBlock, accRow, accBlock, biasRow, biasBlock int
+	rows, n, saturate, clamp                               int
+	below, low, high                                       float32
+}
+
+// Finish writes rows of n results. The bias has the accumulators' type: where there is none, pass -0 for floats.
+// The residual is nil, or is laid out as dst is and may be dst.
+func (e *Epilogue) Finish(dst, acc, bias Grid, residual []byte, rows, n int) {
+	if rows <= 0 || n <= 0 {
+		return
+	}
+	size := e.To.Size()
+	p := finishArgs{
+		dst: dst.holds(rows, n, size), acc: acc.holds(rows, n, wordSize), bias: bias.holds(rows, n, wordSize),
+		dstRow: dst.Row, dstBlock: dst.Block, accRow: acc.Row, accBlock: acc.Block,
+		biasRow: bias.Row, biasBlock: bias.Block, rows: rows, n: n, saturate: flag(e.Saturate),
+	}
+	if residual != nil {
+		p.residual = Grid{residual, dst.Row, dst.Block}.holds(rows, n, size)
+	}
+	if c := e.Clamp; c != nil {
+		p.clamp, p.below, p.low, p.high = 1, c.Below, c.Low, c.High
+	}
+	switch e.To {
+	case tensor.Float16:
+		finishHalf(&p)
+	case tensor.Float32:
+		finishFloat(&p)
+	case tensor.Int32:
+		finishInt(&p)
+	default:
+		panic("kernel: cannot finish to " + e.To.String())
+	}
+}
+
+// finishRows calls result for each element; residual is nil if there is none.
+func finishRows[D any, A float32 | int32](p *finishArgs, result func(sum A, residual *D) D) {
+	for i := range p.rows {
+		for block := 0; block*Block < p.n; block++ {
+			n, place := min(Block, p.n-block*Block), i*p.dstRow+block*p.dstBlock
+			dst := at[D](p.dst, place, n)
+			acc, bias := at[A](p.acc, i*p.accRow+block*p.accBlock, n), at[A](p.bias, i*p.biasRow+block*p.biasBlock, n)
+			for j := range dst {
+				var residual *D
+				if p.residual != nil {
+					residual = &at[D](p.residual, place, n)[j]
+				}
+				dst[j] = result(acc[j]+bias[j], residual)
+			}
+		}
+	}
+}
+
+func (p *finishArgs) clamped(x float32) float32 {
+	if p.clamp != 0 && x < p.below {
+		x = p.low
+	}
+	if p.clamp != 0 && x > p.high {
+		x = p.high
+	}
+	return x
+}
+
+func finishFloatPortable(p *finishArgs) {
+	finishRows(p, func(x float32, residual *float32) float32 {
+		if residual != nil {
+			x += *residual
+		}
+		return p.clamped(x)
+	})
+}
+
+func finishHalfPortable(p *finishArgs) {
+	limit := func(x float32) float32 { return x }
+	if p.saturate != 0 {
+		limit = Saturate
+	}
+	finishRows(p, func(x float32, residual *uint16) uint16 {
+		x = limit(x)
+		if residual != nil {
+			x = limit(FromHalf(ToHalf(x)) + FromHalf(*residual))
+		}
+		return ToHalf(p.clamped(x))
+	})
+}
+
+func finishIntPortable(p *finishArgs) { finishRows(p, func(x int32, _ *int32) int32 { return x }) }

@@ -1,0 +1,181 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/belay/belay/tools/asmgen/vec"
+)
+
+// tileArgs is the parameter of products and windows. Both keep a tile of accumulators in registers while they walk
+// a table of taps, and find each row of the tile through a table of offsets.
+const tileArgs = `type tileArgs struct {
+	a, b, acc unsafe.Pointer
+	rows, taps unsafe.Pointer
+	ahead uintptr
+	m, k, blocks, accStride, aheadStep, resume, vnni int
+}`
+
+const (
+	offsetSize = 4 // of an entry of the table of rows
+	tapSize    = 8 // two offsets: into a row of a, and into b
+)
+
+// record is the struct that a kernel's parameter p points to. Outer loops keep their state there, not in registers.
+type record struct {
+	f *vec.Fn
+	p vec.R
+}
+
+func newRecord(f *vec.Fn) record { return record{f, f.Arg("p")} }
+
+func (r record) at(field string) vec.Mem    { return r.p.At(r.f.Offset("p", field)) }
+func (r record) get(field string) vec.R     { return r.f.LoadInt(r.at(field)) }
+func (r record) set(field string, to vec.R) { r.f.StoreInt(r.at(field), to) }
+func (r record) splat(field string) vec.V   { return r.f.Copy(vec.Splat(r.at(field))) }
+
+func (r record) inc(field string, by int) {
+	value := r.get(field)
+	r.f.Inc(value, by)
+	r.set(field, value)
+}
+
+func (r record) advance(field, by string) {
+	value := r.get(field)
+	r.f.Advance(value, r.get(by), 1)
+	r.set(field, value)
+}
+
+// forget clears pointers that have moved past the end of their memory, where the garbage collector must not find them.
+func (r record) forget(fields ...string) {
+	null := r.f.Int(0)
+	for _, field := range fields {
+		r.set(field, null)
+	}
+}
+
+// while runs body as long as a field is at least least.
+func (r record) while(field string, least int, body func()) {
+	top := r.f.NewLabel("while")
+	r.f.Here(top)
+	r.f.If(r.get(field).Ge(least), func() {
+		body()
+		r.f.Jump(top)
+	})
+}
+
+// either emits body twice, and runs the one that is told whether a field is set.
+func (r record) either(field string, body func(set bool)) {
+	r.f.IfElse(r.get(field).Ne(0), func() { body(true) }, func() { body(false) })
+}
+
+// tiling describes the tiles of one width.
+type tiling struct {
+	vectors    int // in a row
+	tall, low  int // rows of the usual tile, and of the one for the rows that are left
+	start      vec.V
+	resumable  bool
+	prefetches bool
+
+	// load reads what all rows share at one tap, and update applies it to one row.
+	load   func(b vec.Mem) []vec.V
+	update func(acc, b []vec.V, a vec.Mem)
+}
+
+// emit covers all m rows with tiles.
+func (t tiling) emit(r record) {
+	if t.tall > t.low {
+		r.while("m", t.tall, func() { t.tile(r, t.tall) })
+	}
+	r.while("m", 1, func() { t.tile(r, t.low) })
+	r.forget("acc", "rows")
+}
+
+func (t tiling) tile(r record, height int) {
+	f := r.f
+	f.Comment(fmt.Sprintf("A tile of %d rows by %d vectors.", height, t.vectors))
+	acc := make([][]vec.V, height)
+	for i := range acc {
+		for range t.vectors {
+			acc[i] = append(acc[i], f.Copy(t.start))
+		}
+	}
+	if t.resumable {
+		f.If(r.get("resume").Ne(0), func() {
+			eachAccumulator(r, acc, func(v vec.V, m vec.Mem) { f.Set(v, f.Load(vec.Word, m)) })
+		})
+	}
+	t.walkTaps(r, acc, rowAddresses(r, height, height == t.low))
+	r.set("acc", eachAccumulator(r, acc, func(v vec.V, m vec.Mem) { f.Store(vec.Word, m, v) }))
+	r.inc("rows", height*offsetSize)
+	r.inc("m", -height)
+}
+
+func (t tiling) walkTaps(r record, acc [][]vec.V, rows []vec.R) {
+	f := r.f
+	var ahead, step vec.R
+	prefetches := t.prefetches && len(rows) <= 6 // taller tiles leave no registers for it
+	if prefetches {
+		ahead, step = r.get("ahead"), r.get("aheadStep")
+	}
+	tap, end, b := r.get("taps"), r.get("taps"), r.get("b")
+	f.Advance(end, r.get("k"), tapSize)
+	f.While(tap.Below(end), func() {
+		shared := t.load(b.Plus(f.LoadInt32(tap.At(offsetSize)), 1))
+		column := f.LoadInt32(tap.At(0))
+		for i, row := range rows {
+			t.update(acc[i], shared, row.Plus(column, 1))
+		}
+		if prefetches {
+			f.PrefetchFar(ahead.At(0))
+			f.Advance(ahead, step, 1)
+		}
+		f.Inc(tap, tapSize)
+	})
+	if prefetches {
+		r.set("ahead", ahead)
+	}
+}
+
+// rowAddresses returns where each row of the next tile starts. A partial tile repeats its last row.
+func rowAddresses(r record, height int, partial bool) []vec.R {
+	f := r.f
+	a, table := r.get("a"), r.get("rows")
+	var left vec.R
+	if partial {
+		left = r.get("m")
+	}
+	rows := make([]vec.R, height)
+	for i := range rows {
+		entry := table.At(i * offsetSize)
+		if partial && i > 0 {
+			f.If(left.Ge(i+1), func() { f.Inc(table, offsetSize) })
+			entry = table.At(0)
+		}
+		rows[i] = f.LoadInt32(entry)
+		f.Advance(rows[i], a, 1)
+	}
+	return rows
+}
+
+// eachAccumulator visits a tile's registers with their places in memory, and returns the place of the next tile.
+func eachAccumulator(r record, acc [][]vec.V, visit func(vec.V, vec.Mem)) vec.R {
+	at, stride := r.get("acc"), r.get("accStride")
+	for _, row := range acc {
+		for j, v := range row {
+			visit(v, at.At(j*r.f.Bytes()))
+		}
+		r.f.Advance(at, stride, 1)
+	}
+	return at
+}
+
+// loadVectors returns a tiling's load for n consecutive vectors.
+func loadVectors(f *vec.Fn, e vec.Elem, n int) func(vec.Mem) []vec.V {
+	return func(m vec.Mem) []vec.V {
+		vectors := make([]vec.V, n)
+		for j := range vectors {
+			vectors[j] = f.Load(e, m.At(j*f.Lanes*e.Size()))
+		}
+		return vectors
+	}
+}

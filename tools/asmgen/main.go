@@ -22,6 +22,7 @@ var families = []struct {
 	{"window", windows},
 	{"stage", stagings},
 	{"finish", finishes},
+	{"maths", laneFuncs},
 }
 
 func main() {

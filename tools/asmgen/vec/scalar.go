@@ -97,5 +97,5 @@ func (s scalar) Compare(a V, r Relation, b V) Mask {
 }
 
 func (s scalar) Select(m Mask, a, b V) V {
-	return s.define(float, "choose(%s, %s, %s)", s.names[m.reg], s.as(float, a), s.as(float, b))
+	return s.define(float, "choose[float32](%s, %s, %s)", s.names[m.reg], s.as(float, a), s.as(float, b))
 }

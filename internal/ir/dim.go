@@ -42,7 +42,9 @@ func Symbol(name string) Dim {
 	return Dim{1, name}
 }
 
-func isNameRune(r rune) bool { return r == '_' || r == '.' || unicode.IsLetter(r) || unicode.IsDigit(r) }
+func isNameRune(r rune) bool {
+	return r == '_' || r == '.' || unicode.IsLetter(r) || unicode.IsDigit(r)
+}
 
 // Int returns d's value, if it is a number.
 func (d Dim) Int() (int, bool) {

@@ -39,9 +39,9 @@ func (b Body) Parameters() []*Value { return b.Inputs[:len(b.Inputs)-len(b.Captu
 
 // Origin is the node of the user's model that a node came from.
 type Origin struct {
-	Name  string
-	Type  string
-	Opset int // 0 outside ONNX
+	Name  string `json:"name"`
+	Type  string `json:"type"`
+	Opset int    `json:"opset,omitempty"` // 0 outside ONNX
 }
 
 // String names the node as messages do: node "conv3" (Conv, opset 17).

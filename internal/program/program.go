@@ -1,0 +1,101 @@
+// Package program holds a compiled program, its .belay file, and what a backend must offer to run it.
+package program
+
+import (
+	"context"
+
+	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/tensor"
+)
+
+// Program is a model compiled into parts, which run in order and pass values through numbered slots.
+// Input i starts in slot i, and each other slot is filled by one part. A Program is not changed once made.
+type Program struct {
+	Chip        string `json:"chip,omitempty"` // empty where it was compiled for the CPU alone
+	Precision   string `json:"precision,omitempty"`
+	Inputs      []Port `json:"inputs"`
+	Outputs     []Port `json:"outputs"`
+	OutputSlots []int  `json:"output_slots"`
+	Shapes      Shapes `json:"shapes,omitzero"`
+	Parts       []Part `json:"parts"`
+}
+
+// Port is an input or an output.
+type Port struct {
+	Name string  `json:"name"`
+	Type ir.Type `json:"type"`
+}
+
+// Part is a piece of a program. It has just one of Host and Device.
+type Part struct {
+	Name    string      `json:"name"`
+	Inputs  []int       `json:"inputs"`
+	Outputs []int       `json:"outputs"`
+	Host    *ir.Graph   `json:"-"` // of core operators
+	Device  *DevicePart `json:"device,omitempty"`
+}
+
+// DevicePart is a graph of GE operators, as the bytes that ship.
+type DevicePart struct {
+	Name     string   `json:"-"`
+	Chip     string   `json:"-"`
+	Inputs   []Port   `json:"inputs"`
+	Outputs  []Port   `json:"outputs"`
+	Shapes   Shapes   `json:"shapes,omitzero"`
+	AIPP     string   `json:"aipp,omitempty"`      // the text for atc's --insert_op_conf
+	ATCFlags []string `json:"atc_flags,omitempty"` // tuning flags, as --name=value
+	// ATCFiles holds the text of each tuning flag that names a file, by the flag's name.
+	ATCFiles map[string]string `json:"atc_files,omitempty"`
+	// Origins and Tensors tie the graph to the user's model: the first by GE's node, the second by "node:port".
+	Origins map[string]ir.Origin `json:"origins,omitempty"`
+	Tensors map[string]string    `json:"tensors,omitempty"`
+
+	Air     []byte            `json:"-"`
+	Weights map[string][]byte `json:"-"` // files that Air refers to, by their path from it
+	OM      []byte            `json:"-"` // what atc made of Air, or nil
+}
+
+// Backend runs device parts.
+type Backend interface {
+	Load(ctx context.Context, part *DevicePart) (Executable, error)
+}
+
+// Executable is a part that is ready to run. Run is safe for concurrent use, and does not change its inputs.
+type Executable interface {
+	Run(ctx context.Context, inputs []tensor.Value) ([]tensor.Value, error)
+	Close() error
+}
+
+// Ports returns the inputs and the outputs of a graph.
+func Ports(g *ir.Graph) (inputs, outputs []Port) {
+	inputs, outputs = make([]Port, len(g.Inputs)), make([]Port, len(g.Outputs))
+	for i, v := range g.Inputs {
+		inputs[i] = Port{v.Name, v.Type}
+	}
+	for i, v := range g.Outputs {
+		outputs[i] = Port{g.OutputNames[i], v.Type}
+	}
+	return inputs, outputs
+}
+
+// Whole returns the program that is one part, with the given ports.
+func Whole(part Part, inputs, outputs []Port) *Program {
+	part.Inputs, part.Outputs = slots(0, len(inputs)), slots(len(inputs), len(outputs))
+	return &Program{Inputs: inputs, Outputs: outputs, OutputSlots: part.Outputs, Parts: []Part{part}}
+}
+
+func slots(first, count int) []int {
+	all := make([]int, count)
+	for i := range all {
+		all[i] = first + i
+	}
+	return all
+}
+
+// Ports returns the part's inputs and outputs.
+func (p Part) Ports() (inputs, outputs []Port) {
+	if p.Device != nil {
+		return p.Device.Inputs, p.Device.Outputs
+	}
+	return Ports(p.Host)
+}

@@ -119,3 +119,17 @@ func roundHalfPortable(dst, src []float32) {
 func roundSaturatedPortable(dst, src []float32) {
 	apply(dst, src, func(x float32) float32 { return FromHalf(ToHalf(Saturate(x))) })
 }
+
+// QuietNaNs32 replaces each NaN by the positive quiet NaN that has no payload.
+func QuietNaNs32(x []float32) { quiet32(x, x) }
+
+// QuietNaNsHalf does the same for float16.
+func QuietNaNsHalf(x []uint16) { quietHalf(x, x) }
+
+func quiet32Portable(dst, src []float32) {
+	apply(dst, src, func(x float32) float32 { return choose(isNaN(x), math.Float32frombits(quietNaN32), x) })
+}
+
+func quietHalfPortable(dst, src []uint16) {
+	apply(dst, src, func(h uint16) uint16 { return choose(h&0x7fff > 0x7c00, 0x7e00, h) })
+}

@@ -120,3 +120,37 @@ func narrowBFloat(dst []uint16, src []float32) {
 		narrowBFloatPortable(dst, src)
 	}
 }
+
+//go:noescape
+func quiet32AVX512(dst []float32, src []float32)
+
+//go:noescape
+func quiet32AVX2(dst []float32, src []float32)
+
+func quiet32(dst []float32, src []float32) {
+	switch active {
+	case AVX512:
+		quiet32AVX512(dst, src)
+	case AVX2:
+		quiet32AVX2(dst, src)
+	default:
+		quiet32Portable(dst, src)
+	}
+}
+
+//go:noescape
+func quietHalfAVX512(dst []uint16, src []uint16)
+
+//go:noescape
+func quietHalfAVX2(dst []uint16, src []uint16)
+
+func quietHalf(dst []uint16, src []uint16) {
+	switch active {
+	case AVX512:
+		quietHalfAVX512(dst, src)
+	case AVX2:
+		quietHalfAVX2(dst, src)
+	default:
+		quietHalfPortable(dst, src)
+	}
+}

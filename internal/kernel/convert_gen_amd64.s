@@ -523,6 +523,158 @@ endif3:
 	VZEROUPPER
 	RET
 
+TEXT ·quiet32AVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ src_len+32(FP), DX
+	CMPQ DX, $+16
+	JLT endif1
+loop2:
+	VMOVUPS (CX), Z0
+	VANDPS.BCST constants<>+256(SB), Z0, Z1
+	VPCMPGTD.BCST constants<>+288(SB), Z1, K1
+	VBLENDMPS.BCST constants<>+320(SB), Z0, K1, Z0
+	VMOVUPS Z0, (AX)
+	ADDQ $+64, AX
+	ADDQ $+64, CX
+	ADDQ $-16, DX
+	CMPQ DX, $+16
+	JGE loop2
+endif1:
+	CMPQ DX, $+0
+	JEQ endif3
+	VMOVUPS constants<>+0(SB), Z0
+	VPBROADCASTD DX, Z1
+	VPCMPGTD Z0, Z1, K1
+	VMOVUPS.Z (CX), K1, Z0
+	VANDPS.BCST constants<>+256(SB), Z0, Z1
+	VPCMPGTD.BCST constants<>+288(SB), Z1, K2
+	VBLENDMPS.BCST constants<>+320(SB), Z0, K2, Z0
+	VMOVUPS Z0, K1, (AX)
+endif3:
+	VZEROUPPER
+	RET
+
+TEXT ·quiet32AVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ src_len+32(FP), DX
+	CMPQ DX, $+16
+	JLT endif1
+loop2:
+	VMOVUPS (CX), Y0
+	VANDPS constants<>+256(SB), Y0, Y1
+	VPCMPGTD constants<>+288(SB), Y1, Y1
+	VBLENDVPS Y1, constants<>+320(SB), Y0, Y0
+	VMOVUPS Y0, (AX)
+	VMOVUPS 32(CX), Y0
+	VANDPS constants<>+256(SB), Y0, Y1
+	VPCMPGTD constants<>+288(SB), Y1, Y1
+	VBLENDVPS Y1, constants<>+320(SB), Y0, Y0
+	VMOVUPS Y0, 32(AX)
+	ADDQ $+64, AX
+	ADDQ $+64, CX
+	ADDQ $-16, DX
+	CMPQ DX, $+16
+	JGE loop2
+endif1:
+	CMPQ DX, $+1
+	JLT endif3
+loop4:
+	VBROADCASTSS (CX), Y0
+	VANDPS constants<>+256(SB), Y0, Y1
+	VPCMPGTD constants<>+288(SB), Y1, Y1
+	VBLENDVPS Y1, constants<>+320(SB), Y0, Y0
+	VMOVSS X0, (AX)
+	ADDQ $+4, AX
+	ADDQ $+4, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+1
+	JGE loop4
+endif3:
+	VZEROUPPER
+	RET
+
+TEXT ·quietHalfAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ src_len+32(FP), DX
+	CMPQ DX, $+16
+	JLT endif1
+loop2:
+	VPMOVZXWD (CX), Z0
+	VANDPS.BCST constants<>+160(SB), Z0, Z1
+	VPCMPGTD.BCST constants<>+352(SB), Z1, K1
+	VBLENDMPS.BCST constants<>+384(SB), Z0, K1, Z0
+	VPMOVDW Z0, (AX)
+	ADDQ $+32, AX
+	ADDQ $+32, CX
+	ADDQ $-16, DX
+	CMPQ DX, $+16
+	JGE loop2
+endif1:
+	CMPQ DX, $+0
+	JEQ endif3
+	VMOVUPS constants<>+0(SB), Z0
+	VPBROADCASTD DX, Z1
+	VPCMPGTD Z0, Z1, K1
+	VPMOVZXWD.Z (CX), K1, Z0
+	VANDPS.BCST constants<>+160(SB), Z0, Z1
+	VPCMPGTD.BCST constants<>+352(SB), Z1, K2
+	VBLENDMPS.BCST constants<>+384(SB), Z0, K2, Z0
+	VPMOVDW Z0, K1, (AX)
+endif3:
+	VZEROUPPER
+	RET
+
+TEXT ·quietHalfAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst_base+0(FP), AX
+	MOVQ src_base+24(FP), CX
+	MOVQ src_len+32(FP), DX
+	CMPQ DX, $+16
+	JLT endif1
+loop2:
+	VPMOVZXWD (CX), Y0
+	VANDPS constants<>+160(SB), Y0, Y1
+	VPCMPGTD constants<>+352(SB), Y1, Y1
+	VBLENDVPS Y1, constants<>+384(SB), Y0, Y0
+	VANDPS constants<>+224(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW X1, X0, X0
+	VMOVDQU X0, (AX)
+	VPMOVZXWD 16(CX), Y0
+	VANDPS constants<>+160(SB), Y0, Y1
+	VPCMPGTD constants<>+352(SB), Y1, Y1
+	VBLENDVPS Y1, constants<>+384(SB), Y0, Y0
+	VANDPS constants<>+224(SB), Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPACKUSDW X1, X0, X0
+	VMOVDQU X0, 16(AX)
+	ADDQ $+32, AX
+	ADDQ $+32, CX
+	ADDQ $-16, DX
+	CMPQ DX, $+16
+	JGE loop2
+endif1:
+	CMPQ DX, $+1
+	JLT endif3
+loop4:
+	MOVWQZX (CX), BX
+	VMOVQ BX, X0
+	VPBROADCASTD X0, Y0
+	VANDPS constants<>+160(SB), Y0, Y1
+	VPCMPGTD constants<>+352(SB), Y1, Y1
+	VBLENDVPS Y1, constants<>+384(SB), Y0, Y0
+	VPEXTRW $0x00, X0, (AX)
+	ADDQ $+2, AX
+	ADDQ $+2, CX
+	ADDQ $-1, DX
+	CMPQ DX, $+1
+	JGE loop4
+endif3:
+	VZEROUPPER
+	RET
+
 DATA constants<>+0(SB)/8, $0x0000000100000000
 DATA constants<>+8(SB)/8, $0x0000000300000002
 DATA constants<>+16(SB)/8, $0x0000000500000004
@@ -555,4 +707,24 @@ DATA constants<>+224(SB)/8, $0x0000ffff0000ffff
 DATA constants<>+232(SB)/8, $0x0000ffff0000ffff
 DATA constants<>+240(SB)/8, $0x0000ffff0000ffff
 DATA constants<>+248(SB)/8, $0x0000ffff0000ffff
-GLOBL constants<>(SB), RODATA|NOPTR, $256
+DATA constants<>+256(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+264(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+272(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+280(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+288(SB)/8, $0x7f8000007f800000
+DATA constants<>+296(SB)/8, $0x7f8000007f800000
+DATA constants<>+304(SB)/8, $0x7f8000007f800000
+DATA constants<>+312(SB)/8, $0x7f8000007f800000
+DATA constants<>+320(SB)/8, $0x7fc000007fc00000
+DATA constants<>+328(SB)/8, $0x7fc000007fc00000
+DATA constants<>+336(SB)/8, $0x7fc000007fc00000
+DATA constants<>+344(SB)/8, $0x7fc000007fc00000
+DATA constants<>+352(SB)/8, $0x00007c0000007c00
+DATA constants<>+360(SB)/8, $0x00007c0000007c00
+DATA constants<>+368(SB)/8, $0x00007c0000007c00
+DATA constants<>+376(SB)/8, $0x00007c0000007c00
+DATA constants<>+384(SB)/8, $0x00007e0000007e00
+DATA constants<>+392(SB)/8, $0x00007e0000007e00
+DATA constants<>+400(SB)/8, $0x00007e0000007e00
+DATA constants<>+408(SB)/8, $0x00007e0000007e00
+GLOBL constants<>(SB), RODATA|NOPTR, $416

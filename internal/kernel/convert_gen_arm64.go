@@ -85,3 +85,27 @@ func narrowBFloat(dst []uint16, src []float32) {
 		narrowBFloatPortable(dst, src)
 	}
 }
+
+//go:noescape
+func quiet32NEON(dst []float32, src []float32)
+
+func quiet32(dst []float32, src []float32) {
+	switch active {
+	case NEON:
+		quiet32NEON(dst, src)
+	default:
+		quiet32Portable(dst, src)
+	}
+}
+
+//go:noescape
+func quietHalfNEON(dst []uint16, src []uint16)
+
+func quietHalf(dst []uint16, src []uint16) {
+	switch active {
+	case NEON:
+		quietHalfNEON(dst, src)
+	default:
+		quietHalfPortable(dst, src)
+	}
+}

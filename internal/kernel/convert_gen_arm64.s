@@ -443,6 +443,146 @@ loop4:
 endif3:
 	RET
 
+TEXT ·quiet32NEON(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R19
+	MOVD dst_base+0(FP), R0
+	MOVD src_base+24(FP), R1
+	MOVD src_len+32(FP), R2
+	CMP $16, R2
+	BLT endif1
+loop2:
+	FMOVQ 0(R1), F0
+	FMOVQ 80(R19), F1
+	WORD $0x4e211c01 // and v1, v0, v1
+	FMOVQ 96(R19), F2
+	WORD $0x4ea23421 // cmgt v1, v1, v2
+	FMOVQ 112(R19), F2
+	WORD $0x6e601c41 // bsl v1, v2, v0
+	FMOVQ F1, 0(R0)
+	FMOVQ 16(R1), F0
+	FMOVQ 80(R19), F1
+	WORD $0x4e211c01 // and v1, v0, v1
+	FMOVQ 96(R19), F2
+	WORD $0x4ea23421 // cmgt v1, v1, v2
+	FMOVQ 112(R19), F2
+	WORD $0x6e601c41 // bsl v1, v2, v0
+	FMOVQ F1, 16(R0)
+	FMOVQ 32(R1), F0
+	FMOVQ 80(R19), F1
+	WORD $0x4e211c01 // and v1, v0, v1
+	FMOVQ 96(R19), F2
+	WORD $0x4ea23421 // cmgt v1, v1, v2
+	FMOVQ 112(R19), F2
+	WORD $0x6e601c41 // bsl v1, v2, v0
+	FMOVQ F1, 32(R0)
+	FMOVQ 48(R1), F0
+	FMOVQ 80(R19), F1
+	WORD $0x4e211c01 // and v1, v0, v1
+	FMOVQ 96(R19), F2
+	WORD $0x4ea23421 // cmgt v1, v1, v2
+	FMOVQ 112(R19), F2
+	WORD $0x6e601c41 // bsl v1, v2, v0
+	FMOVQ F1, 48(R0)
+	ADD $64, R0
+	ADD $64, R1
+	ADD $-16, R2
+	CMP $16, R2
+	BGE loop2
+endif1:
+	CMP $1, R2
+	BLT endif3
+loop4:
+	FMOVS 0(R1), F0
+	FMOVQ 80(R19), F1
+	WORD $0x4e211c01 // and v1, v0, v1
+	FMOVQ 96(R19), F2
+	WORD $0x4ea23421 // cmgt v1, v1, v2
+	FMOVQ 112(R19), F2
+	WORD $0x6e601c41 // bsl v1, v2, v0
+	FMOVS F1, 0(R0)
+	ADD $4, R0
+	ADD $4, R1
+	ADD $-1, R2
+	CMP $1, R2
+	BGE loop4
+endif3:
+	RET
+
+TEXT ·quietHalfNEON(SB), NOSPLIT, $0-48
+	MOVD $constants<>(SB), R19
+	MOVD dst_base+0(FP), R0
+	MOVD src_base+24(FP), R1
+	MOVD src_len+32(FP), R2
+	CMP $16, R2
+	BLT endif1
+loop2:
+	FMOVD 0(R1), F0
+	WORD $0x2f10a400 // uxtl.4s v0, v0
+	FMOVQ 48(R19), F1
+	WORD $0x4e211c01 // and v1, v0, v1
+	FMOVQ 128(R19), F2
+	WORD $0x4ea23421 // cmgt v1, v1, v2
+	FMOVQ 144(R19), F2
+	WORD $0x6e601c41 // bsl v1, v2, v0
+	WORD $0x0e612820 // xtn.4h v0, v1
+	FMOVD F0, 0(R0)
+	FMOVD 8(R1), F0
+	WORD $0x2f10a400 // uxtl.4s v0, v0
+	FMOVQ 48(R19), F1
+	WORD $0x4e211c01 // and v1, v0, v1
+	FMOVQ 128(R19), F2
+	WORD $0x4ea23421 // cmgt v1, v1, v2
+	FMOVQ 144(R19), F2
+	WORD $0x6e601c41 // bsl v1, v2, v0
+	WORD $0x0e612820 // xtn.4h v0, v1
+	FMOVD F0, 8(R0)
+	FMOVD 16(R1), F0
+	WORD $0x2f10a400 // uxtl.4s v0, v0
+	FMOVQ 48(R19), F1
+	WORD $0x4e211c01 // and v1, v0, v1
+	FMOVQ 128(R19), F2
+	WORD $0x4ea23421 // cmgt v1, v1, v2
+	FMOVQ 144(R19), F2
+	WORD $0x6e601c41 // bsl v1, v2, v0
+	WORD $0x0e612820 // xtn.4h v0, v1
+	FMOVD F0, 16(R0)
+	FMOVD 24(R1), F0
+	WORD $0x2f10a400 // uxtl.4s v0, v0
+	FMOVQ 48(R19), F1
+	WORD $0x4e211c01 // and v1, v0, v1
+	FMOVQ 128(R19), F2
+	WORD $0x4ea23421 // cmgt v1, v1, v2
+	FMOVQ 144(R19), F2
+	WORD $0x6e601c41 // bsl v1, v2, v0
+	WORD $0x0e612820 // xtn.4h v0, v1
+	FMOVD F0, 24(R0)
+	ADD $32, R0
+	ADD $32, R1
+	ADD $-16, R2
+	CMP $16, R2
+	BGE loop2
+endif1:
+	CMP $1, R2
+	BLT endif3
+loop4:
+	MOVHU 0(R1), R17; FMOVS R17, F0
+	WORD $0x2f10a400 // uxtl.4s v0, v0
+	FMOVQ 48(R19), F1
+	WORD $0x4e211c01 // and v1, v0, v1
+	FMOVQ 128(R19), F2
+	WORD $0x4ea23421 // cmgt v1, v1, v2
+	FMOVQ 144(R19), F2
+	WORD $0x6e601c41 // bsl v1, v2, v0
+	WORD $0x0e612820 // xtn.4h v0, v1
+	FMOVS F0, R17; MOVHU R17, 0(R0)
+	ADD $2, R0
+	ADD $2, R1
+	ADD $-1, R2
+	CMP $1, R2
+	BGE loop4
+endif3:
+	RET
+
 DATA constants<>+0(SB)/8, $0xc77fe000c77fe000
 DATA constants<>+8(SB)/8, $0xc77fe000c77fe000
 DATA constants<>+16(SB)/8, $0x477fe000477fe000
@@ -453,4 +593,14 @@ DATA constants<>+48(SB)/8, $0x00007fff00007fff
 DATA constants<>+56(SB)/8, $0x00007fff00007fff
 DATA constants<>+64(SB)/8, $0x00007fc000007fc0
 DATA constants<>+72(SB)/8, $0x00007fc000007fc0
-GLOBL constants<>(SB), RODATA|NOPTR, $80
+DATA constants<>+80(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+88(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+96(SB)/8, $0x7f8000007f800000
+DATA constants<>+104(SB)/8, $0x7f8000007f800000
+DATA constants<>+112(SB)/8, $0x7fc000007fc00000
+DATA constants<>+120(SB)/8, $0x7fc000007fc00000
+DATA constants<>+128(SB)/8, $0x00007c0000007c00
+DATA constants<>+136(SB)/8, $0x00007c0000007c00
+DATA constants<>+144(SB)/8, $0x00007e0000007e00
+DATA constants<>+152(SB)/8, $0x00007e0000007e00
+GLOBL constants<>(SB), RODATA|NOPTR, $160

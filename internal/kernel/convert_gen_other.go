@@ -17,3 +17,7 @@ func roundSaturated(dst []float32, src []float32) { roundSaturatedPortable(dst, 
 func widenBFloat(dst []float32, src []uint16) { widenBFloatPortable(dst, src) }
 
 func narrowBFloat(dst []uint16, src []float32) { narrowBFloatPortable(dst, src) }
+
+func quiet32(dst []float32, src []float32) { quiet32Portable(dst, src) }
+
+func quietHalf(dst []uint16, src []uint16) { quietHalfPortable(dst, src) }

@@ -7,7 +7,7 @@ const maxHalf = 65504
 // conversions emits the kernels between float32 and the floats of 16 bits.
 func conversions(file *vec.File) {
 	goTypes := map[vec.Elem]string{vec.Word: "float32", vec.Half: "uint16", vec.U16: "uint16"}
-	convert := func(name string, from, to vec.Elem, steps ...func(*vec.Fn, vec.V) vec.V) {
+	convert := func(name string, from, to vec.Elem, steps ...unaryFunc) {
 		file.Kernel(name, "dst []"+goTypes[to]+", src []"+goTypes[from], func(f *vec.Fn) {
 			dst, src := vec.Stream{Ptr: f.Arg("dst"), Elem: to}, vec.Stream{Ptr: f.Arg("src"), Elem: from}
 			f.Map(f.Len("src"), []vec.Stream{dst, src}, func(c vec.Cursor) {
@@ -26,6 +26,16 @@ func conversions(file *vec.File) {
 	convert("roundSaturated", vec.Word, vec.Word, saturate, (*vec.Fn).RoundHalf)
 	convert("widenBFloat", vec.U16, vec.Word, fromBFloat)
 	convert("narrowBFloat", vec.Word, vec.U16, toBFloat)
+	convert("quiet32", vec.Word, vec.Word, quiet(1<<31-1, 0x7f800000, 0x7fc00000))
+	convert("quietHalf", vec.U16, vec.U16, quiet(1<<15-1, 0x7c00, 0x7e00))
+}
+
+// quiet replaces the codes whose magnitude is above infinity's.
+func quiet(magnitude, infinity, nan uint32) unaryFunc {
+	return func(f *vec.Fn, code vec.V) vec.V {
+		isNaN := f.Compare(vec.Bits(infinity), vec.LessInt, f.And(code, vec.Bits(magnitude)))
+		return f.Select(isNaN, vec.Bits(nan), code)
+	}
 }
 
 func saturate(f *vec.Fn, x vec.V) vec.V { return f.Saturate(x, maxHalf) }

@@ -23,6 +23,8 @@ var families = []struct {
 	{"stage", stagings},
 	{"finish", finishes},
 	{"maths", laneFuncs},
+	{"program", elementwise},
+	{"transpose", transposes},
 }
 
 func main() {

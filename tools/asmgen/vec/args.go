@@ -26,7 +26,9 @@ func (f *Fn) Arg(name string) R {
 }
 
 // Len loads the length of a slice parameter.
-func (f *Fn) Len(name string) R { return f.frame(resolve(f.code.Signature.Params().Lookup(name).Len())) }
+func (f *Fn) Len(name string) R {
+	return f.frame(resolve(f.code.Signature.Params().Lookup(name).Len()))
+}
 
 // SplatArg loads a float32 or int32 parameter into every lane.
 func (f *Fn) SplatArg(name string) V {

@@ -188,3 +188,37 @@ func (f *Fn) Map(n R, streams []Stream, body func(Cursor)) {
 		}
 	})
 }
+
+// Interleave emits body(0) to body(n-1), which must be independent and free of branches, in groups of the given
+// size whose instructions alternate. That hides latency, at the price of registers.
+func (f *Fn) Interleave(n, group int, body func(i int)) {
+	for first := 0; first < n; first += group {
+		done := f.code.Nodes
+		var strands [][]ir.Node
+		longest := 0
+		for i := first; i < min(n, first+group); i++ {
+			f.code.Nodes = nil
+			body(i)
+			strands, longest = append(strands, f.code.Nodes), max(longest, len(f.code.Nodes))
+		}
+		for k := range longest {
+			for _, strand := range strands {
+				if k < len(strand) {
+					done = append(done, strand[k])
+				}
+			}
+		}
+		f.code.Nodes = done
+	}
+}
+
+// Switch runs body(i) for the i that r holds, with lo <= i < hi. body must end by jumping away.
+func (f *Fn) Switch(r R, lo, hi int, body func(i int)) {
+	if hi-lo == 1 {
+		body(lo)
+		return
+	}
+	middle := (lo + hi) / 2
+	f.If(r.Lt(middle), func() { f.Switch(r, lo, middle, body) })
+	f.Switch(r, middle, hi, body)
+}

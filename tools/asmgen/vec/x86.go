@@ -28,7 +28,9 @@ func (x x86) emit(opcode string, ops ...operand.Op) *ir.Instruction {
 }
 
 // update adds an instruction that also reads its last operand.
-func (x x86) update(opcode string, ops ...operand.Op) { x.emit(opcode, ops...).Inputs = slices.Clone(ops) }
+func (x x86) update(opcode string, ops ...operand.Op) {
+	x.emit(opcode, ops...).Inputs = slices.Clone(ops)
+}
 
 // read adds an instruction that writes no operand.
 func (x x86) read(opcode string, ops ...operand.Op) {

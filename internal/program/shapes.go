@@ -44,7 +44,7 @@ func (s Shapes) Check(ports []Port, values []tensor.Value) error {
 	}
 	var open []int
 	for i, port := range ports {
-		if !fits(port.Type, values[i]) {
+		if !Fits(port.Type, values[i]) {
 			return fault.Invalid("input %q is %v, want %v", port.Name, values[i], port.Type)
 		}
 		if t, ok := values[i].(*tensor.Tensor); ok && s.Gears != nil {
@@ -85,16 +85,31 @@ func (s Shapes) validate(ports []Port) error {
 	return nil
 }
 
-func fits(t ir.Type, value tensor.Value) bool {
+// Fits reports whether a value has a type.
+func Fits(t ir.Type, value tensor.Value) bool {
 	switch v := value.(type) {
 	case *tensor.Tensor:
 		return v != nil && t.Kind == ir.Tensor && t.DType == v.DType() && (t.Unranked ||
 			slices.EqualFunc(t.Shape, v.Shape(), func(d ir.Dim, size int) bool { return !d.Differs(ir.Fixed(size)) }))
 	case *tensor.Sequence:
 		return v != nil && t.Kind == ir.Sequence &&
-			!slices.ContainsFunc(v.Tensors, func(member *tensor.Tensor) bool { return !fits(t.WithKind(ir.Tensor), member) })
+			!slices.ContainsFunc(v.Tensors, func(member *tensor.Tensor) bool { return !Fits(t.WithKind(ir.Tensor), member) })
 	case *tensor.Optional:
-		return v != nil && t.Kind&ir.Optional != 0 && (v.Value == nil || fits(t.WithKind(t.Kind&^ir.Optional), v.Value))
+		return v != nil && t.Kind&ir.Optional != 0 && (v.Value == nil || Fits(t.WithKind(t.Kind&^ir.Optional), v.Value))
 	}
 	return false
+}
+
+// InGear returns the types that the ports have in a gear.
+func InGear(ports []Port, gear []int) []ir.Type {
+	types := make([]ir.Type, len(ports))
+	for i, port := range ports {
+		types[i] = port.Type
+		for axis, size := range port.Type.Shape {
+			if !size.Static() && len(gear) > 0 {
+				types[i], gear = types[i].WithDim(axis, ir.Fixed(gear[0])), gear[1:]
+			}
+		}
+	}
+	return types
 }

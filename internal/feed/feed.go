@@ -1,0 +1,238 @@
+// Package feed binds the files that users have to a model's inputs.
+package feed
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/program"
+	"github.com/belay/belay/internal/shapes"
+	"github.com/belay/belay/tensor"
+)
+
+// Feed holds values for some of a model's inputs.
+type Feed struct {
+	Required []program.Port
+	Optional []program.Port // inputs that have a default
+	Values   map[string]tensor.Value
+}
+
+// New returns a Feed with no values.
+func New(required, optional []program.Port) *Feed {
+	return &Feed{required, optional, map[string]tensor.Value{}}
+}
+
+func (f *Feed) port(name string) (program.Port, bool) {
+	for _, port := range slices.Concat(f.Required, f.Optional) {
+		if port.Name == name {
+			return port, true
+		}
+	}
+	return program.Port{}, false
+}
+
+func (f *Feed) unbound() []program.Port {
+	return slices.DeleteFunc(slices.Clone(f.Required), func(p program.Port) bool { return f.Values[p.Name] != nil })
+}
+
+// AddFiles binds arguments of the form NAME=FILE, or FILE where it is plain which input is meant.
+func (f *Feed) AddFiles(arguments []string) error {
+	var unnamed []string
+	for _, argument := range arguments {
+		port, path, named := f.split(argument)
+		if !named {
+			unnamed = append(unnamed, argument)
+		} else if err := f.addFile(port, path); err != nil {
+			return err
+		}
+	}
+	for _, path := range unnamed {
+		if err := f.addUnnamed(path); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// split finds the longest name that starts the argument, as both names and paths may hold "=".
+func (f *Feed) split(argument string) (port program.Port, path string, ok bool) {
+	for end := strings.LastIndexByte(argument, '='); end >= 0; end = strings.LastIndexByte(argument[:end], '=') {
+		if port, ok := f.port(argument[:end]); ok {
+			return port, argument[end+1:], true
+		}
+	}
+	return port, "", false
+}
+
+func (f *Feed) addFile(port program.Port, path string) error {
+	values, err := read(path, port)
+	if err != nil {
+		return fmt.Errorf("input %q: %w", port.Name, err)
+	}
+	at := slices.IndexFunc(values, func(v tensor.Named) bool { return v.Name == port.Name })
+	if at < 0 && len(values) != 1 {
+		return fault.Invalid("%s holds %d arrays, and none is named %q", path, len(values), port.Name)
+	}
+	return f.bind(port, values[max(at, 0)].Value)
+}
+
+func (f *Feed) addUnnamed(path string) error {
+	if _, err := os.Stat(path); err != nil && strings.Contains(path, "=") {
+		name, _, _ := strings.Cut(path, "=")
+		return f.unknown(name)
+	}
+	var guess program.Port
+	if unbound := f.unbound(); len(unbound) == 1 {
+		guess = unbound[0]
+	}
+	values, err := read(path, guess)
+	if err != nil {
+		return err
+	}
+	for _, v := range values {
+		port, err := f.choose(v, len(values) == 1)
+		if err == nil {
+			err = f.bind(port, v.Value)
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return nil
+}
+
+// choose returns the input that a value is for: that of its name or, if it is alone in its file, the only one it can be.
+func (f *Feed) choose(v tensor.Named, alone bool) (program.Port, error) {
+	if port, ok := f.port(v.Name); ok {
+		return port, nil
+	}
+	candidates := f.unbound()
+	if len(candidates) > 1 {
+		candidates = slices.DeleteFunc(candidates, func(p program.Port) bool { return !program.Fits(p.Type, v.Value) })
+	}
+	switch {
+	case !alone:
+		return program.Port{}, f.unknown(v.Name)
+	case len(candidates) != 1:
+		return program.Port{}, fault.Invalid("cannot tell which input this %v is for: write NAME=FILE; the inputs are %s",
+			v.Value, describe(f.Required))
+	}
+	return candidates[0], nil
+}
+
+func (f *Feed) unknown(name string) error {
+	return fault.Invalid("the model has no input %q: its inputs are %s", name, describe(f.Required))
+}
+
+// AddDataSet binds input_0.pb, input_1.pb and so on, or their like in .npy, to the inputs that have no value yet:
+// by the name in the file where that is an input's, and else by position.
+func (f *Feed) AddDataSet(dir string) error {
+	if _, err := os.ReadDir(dir); err != nil {
+		return err
+	}
+	given := maps.Clone(f.Values)
+	for i := 0; ; i++ {
+		path, found := dataFile(dir, i)
+		if !found {
+			if i == 0 && len(f.unbound()) > 0 {
+				return fault.Invalid("%s holds no input_0.pb", dir)
+			}
+			return nil
+		}
+		port, err := f.portOfFile(path, i)
+		if err == nil && given[port.Name] == nil {
+			err = f.addFile(port, path)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func dataFile(dir string, i int) (path string, found bool) {
+	for _, suffix := range []string{"pb", "npy"} {
+		path := filepath.Join(dir, fmt.Sprintf("input_%d.%s", i, suffix))
+		if _, err := os.Stat(path); err == nil {
+			return path, true
+		}
+	}
+	return "", false
+}
+
+func (f *Feed) portOfFile(path string, position int) (program.Port, error) {
+	var positional program.Port
+	if position < len(f.Required) {
+		positional = f.Required[position]
+	}
+	// The name's place in the file depends on the kind of value, which is likeliest to be the positional input's.
+	for _, like := range []program.Port{positional, {}} {
+		if values, _ := read(path, like); len(values) == 1 {
+			if port, ok := f.port(values[0].Name); ok {
+				return port, nil
+			}
+		}
+	}
+	if position >= len(f.Required) {
+		return positional, fault.Invalid("%s is one too many: the model's inputs are %s", path, describe(f.Required))
+	}
+	return positional, nil
+}
+
+func (f *Feed) bind(port program.Port, v tensor.Value) error {
+	if f.Values[port.Name] != nil {
+		return fault.Invalid("input %q is given twice", port.Name)
+	}
+	if _, wrapped := v.(*tensor.Optional); port.Type.Kind&ir.Optional != 0 && !wrapped {
+		v = &tensor.Optional{Value: v}
+	}
+	f.Values[port.Name] = v
+	return nil
+}
+
+// Shapes returns spec with the shape of each tensor that is given and that spec does not speak of.
+func (f *Feed) Shapes(spec shapes.Spec) shapes.Spec {
+	said := spec.ByName()
+	spec.Inputs = slices.Clone(spec.Inputs)
+	for _, name := range slices.Sorted(maps.Keys(f.Values)) {
+		if t, ok := f.Values[name].(*tensor.Tensor); ok && said[name] == nil && spec.Kind == "" {
+			spec.Inputs = append(spec.Inputs, shapes.Exactly(name, t.Shape()))
+		}
+	}
+	return spec
+}
+
+// Ordered returns the value of each of the ports. An optional that is not given is empty.
+func (f *Feed) Ordered(ports []program.Port) ([]tensor.Value, error) {
+	values := make([]tensor.Value, len(ports))
+	var missing []program.Port
+	for i, port := range ports {
+		switch values[i] = f.Values[port.Name]; {
+		case values[i] != nil:
+		case port.Type.Kind&ir.Optional != 0:
+			values[i] = &tensor.Optional{}
+		default:
+			missing = append(missing, port)
+		}
+	}
+	if missing != nil {
+		return nil, fault.Invalid("no value was given for input %s: use --input NAME=FILE or --data DIR", describe(missing))
+	}
+	return values, nil
+}
+
+func describe(ports []program.Port) string {
+	texts := make([]string, len(ports))
+	for i, port := range ports {
+		texts[i] = fmt.Sprintf("%q (%v)", port.Name, port.Type)
+	}
+	if len(ports) == 0 {
+		return "none"
+	}
+	return strings.Join(texts, ", ")
+}

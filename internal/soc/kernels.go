@@ -58,9 +58,9 @@ var kernels = sync.OnceValue(func() map[string][]kernel {
 	return byOperator
 })
 
-// Engine returns the best engine that has a kernel for a GE operator, given the types on each port of
-// its prototype (Undefined on one that is not connected).
-func (c *Chip) Engine(operator string, inputs, outputs []tensor.DType) Engine {
+// Engine returns the best engine, up to limit, that has a kernel for a GE operator, given the types on each
+// port of its prototype (Undefined on one that is not connected).
+func (c *Chip) Engine(operator string, inputs, outputs []tensor.DType, limit Engine) Engine {
 	family := c.Family
 	if family == Ascend950 {
 		family = A3 // the published list for the 950 is partial, and has no types
@@ -73,7 +73,7 @@ func (c *Chip) Engine(operator string, inputs, outputs []tensor.DType) Engine {
 		} else if k.places[0] != "cpu" {
 			continue
 		}
-		if takes(k.inputs, inputs, unlisted) && takes(k.outputs, outputs, unlisted) {
+		if engine <= limit && takes(k.inputs, inputs, unlisted) && takes(k.outputs, outputs, unlisted) {
 			best = max(best, engine)
 		}
 	}

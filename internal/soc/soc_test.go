@@ -82,7 +82,7 @@ func TestEngine(t *testing.T) {
 		{"Ascend910B1", "NoSuchOperator", tensor.Float32, None},
 	} {
 		ports := []tensor.DType{tc.dtype}
-		if got := chip(t, tc.chip).Engine(tc.operator, ports, ports); got != tc.want {
+		if got := chip(t, tc.chip).Engine(tc.operator, ports, ports, AICore); got != tc.want {
 			t.Errorf("%+v: got %v", tc, got)
 		}
 	}

@@ -1,0 +1,268 @@
+package transpose
+
+import (
+	"slices"
+
+	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/ops"
+)
+
+// move is a way to run a node in another layout, with the same bits.
+type move struct {
+	in    []layout // for the first operands; empty for one that is taken as it is
+	out   layout   // of each result
+	build func(b *builder, in []*ir.Value) []*ir.Value
+}
+
+// frameRank returns the rank that a layout of n speaks of: that of its largest tensors.
+func frameRank(n *ir.Node) int {
+	switch n.Op.(type) {
+	case ops.Reduce, ops.ArgReduce, ops.Gather, ops.Squeeze, ops.Unsqueeze, ops.Reshape:
+		return n.Inputs[0].Rank()
+	}
+	return n.Outputs[0].Rank()
+}
+
+// moveOf returns how n runs in layout l, or nil if it cannot.
+func moveOf(n *ir.Node, l layout) *move {
+	unranked := func(v *ir.Value) bool { return v != nil && !isRanked(v) }
+	if len(n.Inputs) == 0 || slices.ContainsFunc(n.Inputs, unranked) || slices.ContainsFunc(n.Outputs, unranked) {
+		return nil
+	}
+	at := func(axis ops.Axis) ops.Axis { return ops.Axis(l.place(axis.In(len(l)))) }
+	switch op := n.Op.(type) {
+	case ops.Unary, ops.Binary, ops.Compare, ops.Where, ops.Cast, ops.Bitcast,
+		ops.Activation, ops.PRelu, ops.Clip, ops.Quantize, ops.Dequantize:
+		return broadcasting(n, l)
+	case ops.LayerNorm:
+		return normalizing(n, l, op.Axis)
+	case ops.RMSNorm:
+		return normalizing(n, l, op.Axis)
+	case ops.Concat:
+		m := applying(ops.Concat{Axis: at(op.Axis)}, l, nil)
+		m.in = slices.Repeat([]layout{l}, len(n.Inputs))
+		return m
+	case ops.Softmax:
+		op.Axis = at(op.Axis)
+		return applying(op, l, nil)
+	case ops.TopK:
+		op.Axis = at(op.Axis)
+		return applying(op, l, nil)
+	case ops.ArgReduce:
+		axis := op.Axis.In(len(l))
+		op.Axis = at(op.Axis)
+		return applying(op, l, nil).dropping(!op.KeepDims, axis)
+	case ops.Gather:
+		if rank := n.Inputs[1].Rank(); rank <= 1 {
+			return applying(ops.Gather{Axis: at(op.Axis)}, l, nil).dropping(rank == 0, op.Axis.In(len(l)))
+		}
+	case ops.Cumulate:
+		if axes, known := ops.Axes(n.Inputs[1], len(l)); known {
+			return applying(op, l, map[int]*ir.Value{1: ir.Int(l.place(axes[0]))})
+		}
+	case ops.Reduce:
+		return reducing(n, op, l)
+	case ops.Slice:
+		return slicing(n, l)
+	case ops.Pad:
+		if pads, known := n.Inputs[1].Ints(); known {
+			pads = slices.Concat(arrange(l, pads[:len(l)]), arrange(l, pads[len(l):]))
+			return applying(op, l, map[int]*ir.Value{1: ir.Ints(pads...)})
+		}
+	case ops.Tile:
+		if repeats, known := n.Inputs[1].Ints(); known {
+			return applying(op, l, map[int]*ir.Value{1: ir.Ints(arrange(l, repeats)...)})
+		}
+	case ops.Resize:
+		return resizing(n, op, l)
+	case ops.Squeeze, ops.Unsqueeze, ops.Reshape:
+		return reshaping(n, l)
+	case ops.MatMul:
+		return multiplying(n, op, l)
+	}
+	return nil
+}
+
+// applying is the move that applies op to the first operand in layout l, with some other operands replaced.
+func applying(op ir.Op, l layout, replaced map[int]*ir.Value) *move {
+	return &move{in: []layout{l}, out: l, build: func(b *builder, in []*ir.Value) []*ir.Value {
+		for i, v := range replaced {
+			in = append(in, make([]*ir.Value, max(i+1-len(in), 0))...)
+			in[i] = v
+		}
+		return b.Emit(op, in...)
+	}}
+}
+
+// dropping notes that the result lacks some axes, if so.
+func (m *move) dropping(drops bool, axes ...int) *move {
+	if drops {
+		m.out = m.out.only(func(axis int) bool { return !slices.Contains(axes, axis) })
+	}
+	return m
+}
+
+// trailing returns the layout that l gives to an operand that broadcasts, whose axes are the last ones.
+func trailing(v *ir.Value, l layout) layout {
+	if v == nil || v.Count().Is(1) {
+		return ""
+	}
+	return l.only(func(axis int) bool { return axis >= len(l)-v.Rank() })
+}
+
+// align inserts axes of size 1 in an operand that is in its trailing layout, so that it broadcasts in layout l.
+func (b *builder) align(v *ir.Value, l layout) *ir.Value {
+	if v == nil || v.Count().Is(1) || v.Rank() >= len(l) {
+		return v
+	}
+	var shape ir.Shape
+	rest := v.Shape
+	for i := range len(l) {
+		if int(l[i]) >= len(l)-v.Rank() {
+			shape, rest = append(shape, rest[0]), rest[1:]
+		} else if shape != nil {
+			shape = append(shape, ir.Fixed(1))
+		}
+	}
+	return b.withUnitAxes(v, shape)
+}
+
+func broadcasting(n *ir.Node, l layout) *move {
+	m := &move{out: l, build: func(b *builder, in []*ir.Value) []*ir.Value {
+		for i, v := range in {
+			in[i] = b.align(v, l)
+		}
+		return b.Emit(n.Op, in...)
+	}}
+	for _, v := range n.Inputs {
+		if v != nil && v.Rank() == len(l) {
+			m.in = append(m.in, l)
+		} else {
+			m.in = append(m.in, trailing(v, l))
+		}
+	}
+	return m
+}
+
+func normalizing(n *ir.Node, l layout, from ops.Axis) *move {
+	if first := from.In(len(l)); l[first:] != identity(len(l))[first:] {
+		return nil
+	}
+	return broadcasting(n, l)
+}
+
+func places(l layout, axes []int) []int {
+	placed := make([]int, len(axes))
+	for i, axis := range axes {
+		placed[i] = l.place(axis)
+	}
+	return placed
+}
+
+// reducing declines a layout that would reorder the terms of a floating sum or product.
+func reducing(n *ir.Node, op ops.Reduce, l layout) *move {
+	x := n.Inputs[0]
+	axes, known := ops.Axes(n.Inputs[1], len(l))
+	order := l.only(func(axis int) bool { return slices.Contains(axes, axis) && !x.Shape[axis].Is(1) })
+	if !known || !order.isIdentity() && x.DType.IsFloat() && op.Kind != ops.ReduceMax && op.Kind != ops.ReduceMin {
+		return nil
+	}
+	placed := places(l, axes)
+	slices.Sort(placed)
+	return applying(op, l, map[int]*ir.Value{1: ir.Ints(placed...)}).dropping(!op.KeepDims, axes...)
+}
+
+func slicing(n *ir.Node, l layout) *move {
+	axes, known := ops.Axes(n.Input(3), len(l))
+	if length, counted := n.Inputs[1].Count().Int(); n.Input(3) == nil && counted {
+		axes, known = count(length), true
+	}
+	if !known {
+		return nil
+	}
+	return applying(ops.Slice{}, l, map[int]*ir.Value{3: ir.Ints(places(l, axes)...)})
+}
+
+// resizing takes only a layout in which the resized axes come last, in their order, as the backends want them.
+func resizing(n *ir.Node, op ops.Resize, l layout) *move {
+	if op.Axes != nil || op.Aspect != ops.Stretch || op.Coordinates == ops.CropAndResize || op.Coordinates == ops.TFHalfPixel {
+		return nil
+	}
+	_, scales := op.Resolve(n.Inputs)
+	var resized []int
+	for axis, scale := range scales {
+		if scale != 1 {
+			resized = append(resized, axis)
+		}
+	}
+	if l[len(l)-len(resized):] != layoutOf(resized) {
+		return nil
+	}
+	return &move{in: []layout{l}, out: l, build: func(b *builder, in []*ir.Value) []*ir.Value {
+		for i := 2; i < len(in); i++ {
+			if in[i] != nil {
+				in[i] = b.folded(ops.Gather{}, in[i], ir.Ints(l.perm()...))
+			}
+		}
+		return b.Emit(op, in...)
+	}}
+}
+
+// reshaping moves a node that only adds or removes axes of size 1. In the result those keep their places.
+func reshaping(n *ir.Node, l layout) *move {
+	x, y := n.Inputs[0], n.Outputs[0]
+	from, to := longAxes(x.Shape), longAxes(y.Shape)
+	_, isReshape := n.Op.(ops.Reshape)
+	if !isReshape && n.Input(1) != nil && n.Inputs[1].Const == nil ||
+		!slices.EqualFunc(from, to, func(i, j int) bool { return !isReshape || x.Shape[i].Same(y.Shape[j]) }) {
+		return nil
+	}
+	perm := count(y.Rank())
+	for i, axis := range arrange(l.only(func(axis int) bool { return !x.Shape[axis].Is(1) }), to) {
+		perm[to[i]] = axis
+	}
+	out := layoutOf(perm)
+	return &move{in: []layout{l}, out: out, build: func(b *builder, in []*ir.Value) []*ir.Value {
+		return []*ir.Value{b.withUnitAxes(in[0], arrange(out, y.Shape))}
+	}}
+}
+
+// longAxes returns the axes whose size is not known to be 1.
+func longAxes(shape ir.Shape) []int {
+	return slices.DeleteFunc(count(len(shape)), func(axis int) bool { return shape[axis].Is(1) })
+}
+
+// multiplying permutes the batch axes of a product, or its rows among them, or exchanges its rows and columns.
+// The last multiplies the operands' transposes the other way round, which sums the same products in the same order.
+func multiplying(n *ir.Node, op ops.MatMul, l layout) *move {
+	if n.Input(3) != nil || n.Input(4) != nil {
+		return nil
+	}
+	last := len(l) - 2
+	m := broadcasting(n, l)
+	for i, v := range n.Inputs[:2] {
+		m.in[i] = l.only(func(axis int) bool { return axis >= len(l)-v.Rank() })
+	}
+	switch {
+	case l[last:] == identity(len(l))[last:]:
+	case l[last:] == swapLast(len(l))[last:]:
+		op.TransposeA, op.TransposeB = op.TransposeB, op.TransposeA
+		m.build = func(b *builder, in []*ir.Value) []*ir.Value {
+			in[0], in[1] = in[1], in[0]
+			for i, v := range in {
+				in[i] = b.align(v, l)
+			}
+			return b.Emit(op, in...)
+		}
+	case l.place(last+1) == last+1 && n.Inputs[1].Rank() == 2 && !op.TransposeA:
+		m.build = func(b *builder, in []*ir.Value) []*ir.Value {
+			if len(in) > 2 {
+				in[2] = b.align(in[2], l)
+			}
+			return b.Emit(op, in...)
+		}
+	default:
+		return nil
+	}
+	return m
+}

@@ -129,3 +129,9 @@ func (c *Crew) work(worker, lo, hi int) error {
 	}
 	return c.body(f, lo, hi)
 }
+
+// Bytes views elements as memory.
+func Bytes[T any](elements []T) []byte {
+	var zero T
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(elements))), len(elements)*int(unsafe.Sizeof(zero)))
+}

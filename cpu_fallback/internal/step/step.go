@@ -144,3 +144,43 @@ type Step struct {
 func Parallel(n, work int, body Body) Step {
 	return Step{Run: func(f *Frame) error { return f.For(n, work, body) }}
 }
+
+// Strides returns the distance between neighbours on each axis of a dense array whose elements are unit apart.
+func Strides(shape []int, unit int) []int {
+	strides := make([]int, len(shape))
+	for i := len(shape) - 1; i >= 0; i-- {
+		strides[i] = unit
+		unit *= shape[i]
+	}
+	return strides
+}
+
+// BroadcastStrides is Strides for an array that is read as one of the given rank: 0 where it repeats.
+func BroadcastStrides(shape []int, unit, rank int) []int {
+	strides := make([]int, rank)
+	for i, stride := range Strides(shape, unit) {
+		if shape[i] != 1 {
+			strides[rank-len(shape)+i] = stride
+		}
+	}
+	return strides
+}
+
+// Values returns the operands as the helpers of package ops take them.
+func (n *Node) Values() []*ir.Value {
+	values := make([]*ir.Value, len(n.In))
+	for i, o := range n.In {
+		switch {
+		case o.Const != nil:
+			values[i] = ir.Const(o.Const)
+		case o.Present():
+			values[i] = &ir.Value{Fact: ir.Fact{Type: ir.TensorType(o.DType, ir.ShapeOf(o.Shape...))}}
+		}
+	}
+	return values
+}
+
+// Around returns the numbers of elements before an axis, on it and after it.
+func Around(shape []int, axis int) (outer, size, inner int) {
+	return Count(shape[:axis]), shape[axis], Count(shape[axis+1:])
+}

@@ -1,0 +1,159 @@
+package plain
+
+import (
+	"slices"
+
+	"github.com/belay/belay/cpu_fallback/internal/move"
+	"github.com/belay/belay/cpu_fallback/internal/step"
+	"github.com/belay/belay/internal/kernel"
+	"github.com/belay/belay/internal/ops"
+	"github.com/belay/belay/tensor"
+)
+
+// reduction returns the function that a Reduce combines with, and its identity.
+func reduction[T number](kind ops.ReduceKind, dtype tensor.DType) (func(x, y T) T, T) {
+	lowest, highest := bounds[T](dtype)
+	switch kind {
+	case ops.ReduceProd:
+		return binaryFunc[T](ops.Mul, dtype), 1
+	case ops.ReduceMax:
+		return binaryFunc[T](ops.Max, dtype), lowest
+	case ops.ReduceMin:
+		return binaryFunc[T](ops.Min, dtype), highest
+	}
+	return binaryFunc[T](ops.Add, dtype), 0
+}
+
+func reduce[T number](n *step.Node, op ops.Reduce) (step.Step, error) {
+	x, axes := n.In[0], n.In[1].Ints()
+	if len(axes) == 0 {
+		return step.Step{View: true}, nil
+	}
+	kept, reduced := slices.Clone(x.Shape), slices.Repeat([]int{1}, len(x.Shape))
+	for _, axis := range axes {
+		axis = ops.Axis(axis).In(len(x.Shape))
+		kept[axis], reduced[axis] = 1, x.Shape[axis]
+	}
+	strides, length := step.Strides(x.Shape, 1), step.Count(reduced)
+	if length == 0 && op.Kind == ops.ReduceMean && !x.DType.IsFloat() {
+		return step.Step{}, errDivision
+	}
+	lanes, along := newWalk(kept, strides), newWalk(reduced, strides)
+	combine, identity := reduction[T](op.Kind, x.DType)
+	work := (x.Len() + 2*kernel.Block*n.Out[0].Len()) * elementCost
+	return inWork[T](n, 1, step.Parallel(n.Out[0].Len(), work, func(f *step.Frame, lo, hi int) error {
+		x, y := step.As[T](f.In[0]), step.As[T](f.Out[0])
+		for lane := lo; lane < hi; lane++ {
+			y[lane] = reduceLane(x, lanes.at(lane)[0], &along, length, combine, identity)
+			if op.Kind == ops.ReduceMean {
+				y[lane] /= T(length)
+			}
+		}
+		return nil
+	})), nil
+}
+
+func reduceLane[T number](x []T, first int, along *walk, length int, combine func(x, y T) T, identity T) T {
+	var partial [kernel.Block]T
+	for i := range partial {
+		partial[i] = identity
+	}
+	for i := 0; i < length; {
+		at, by, end := along.row(i, length)
+		for j := first + at[0]; i < end; i, j = i+1, j+by[0] {
+			partial[i%kernel.Block] = combine(partial[i%kernel.Block], x[j])
+		}
+	}
+	for half := kernel.Block / 2; half > 0; half /= 2 {
+		for i := range half {
+			partial[i] = combine(partial[i], partial[i+half])
+		}
+	}
+	return partial[0]
+}
+
+// lanes describes the lines of an array along one axis.
+type lanes struct{ count, length, stride int }
+
+func lanesOf(shape []int, axis ops.Axis) lanes {
+	outer, length, inner := step.Around(shape, axis.In(len(shape)))
+	return lanes{outer * inner, length, inner}
+}
+
+// first returns the offset of a lane's first element.
+func (l lanes) first(lane int) int { return lane/l.stride*l.length*l.stride + lane%l.stride }
+
+func argReduce[T number](n *step.Node, op ops.ArgReduce) step.Step {
+	l := lanesOf(n.In[0].Shape, op.Axis)
+	better := func(x, y T) bool { return beats(x, y) }
+	if op.Smallest {
+		better = func(x, y T) bool { return x < y || isNaN(x) && !isNaN(y) }
+	}
+	s := step.Parallel(l.count, n.In[0].Len()*elementCost, func(f *step.Frame, lo, hi int) error {
+		for lane := lo; lane < hi; lane++ {
+			x := step.As[T](f.In[0])[l.first(lane):]
+			best, position := x[0], 0
+			for i := 1; i < l.length; i++ {
+				if next := x[i*l.stride]; op.Last && !better(best, next) || !op.Last && better(next, best) {
+					best, position = next, i
+				}
+			}
+			step.As[int64](f.Out[0])[lane] = int64(position)
+		}
+		return nil
+	})
+	return adapt(n, types{dtypeOf[T]()}, nil, s)
+}
+
+func cumulate[T number](n *step.Node, op ops.Cumulate) step.Step {
+	l, kind := lanesOf(n.In[0].Shape, ops.Axis(n.In[1].Ints()[0])), ops.ReduceSum
+	if op.Product {
+		kind = ops.ReduceProd
+	}
+	combine, identity := reduction[T](kind, n.In[0].DType)
+	return inWork[T](n, 1, step.Parallel(l.count, n.In[0].Len()*elementCost, func(f *step.Frame, lo, hi int) error {
+		x, y := step.As[T](f.In[0]), step.As[T](f.Out[0])
+		for lane := lo; lane < hi; lane++ {
+			at, by, total := l.first(lane), l.stride, identity
+			if op.Reverse {
+				at, by = at+(l.length-1)*by, -by
+			}
+			for range l.length {
+				y[at] = total
+				if total = combine(total, x[at]); !op.Exclusive {
+					y[at] = total
+				}
+				at += by
+			}
+		}
+		return nil
+	}))
+}
+
+func scatter(n *step.Node, l *move.Locator, combine ops.Binary) step.Step {
+	if combine == "" {
+		return l.Scatter(n)
+	}
+	build := byWork(n.In[0].DType, accumulate[float32], accumulate[float64], accumulate[int64], accumulate[uint64])
+	return build(n, l, combine)
+}
+
+// accumulate is a scatter that combines each update with what is there.
+func accumulate[T number](n *step.Node, l *move.Locator, op ops.Binary) step.Step {
+	combine, work := binaryFunc[T](op, n.In[0].DType), dtypeOf[T]()
+	s := step.Step{Shared: l.Shared(), InPlace: []int{0}, Run: func(f *step.Frame) error {
+		runs, err := l.Locate(f)
+		if err != nil {
+			return err
+		}
+		y, updates := step.As[T](f.Out[0]), step.As[T](f.In[2])
+		copy(y, step.As[T](f.In[0]))
+		for i, run := range runs {
+			for j, update := range updates[i*l.Run:][:l.Run] {
+				y[run*l.Run+j] = combine(y[run*l.Run+j], update)
+			}
+		}
+		return nil
+	}}
+	return adapt(n, types{work, tensor.Undefined, work}, types{work}, s)
+}

@@ -1,0 +1,223 @@
+package plain
+
+import (
+	"math"
+
+	"github.com/belay/belay/cpu_fallback/internal/step"
+	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/kernel"
+	"github.com/belay/belay/internal/ops"
+	"github.com/belay/belay/tensor"
+)
+
+// A tap is an element of a plane and its weight in a sample.
+type tap[T kernel.Float] struct {
+	offset int
+	weight T
+}
+
+const tapSize = 16
+
+// weighted returns the sum of the taps' products, each rounded, in order from +0.
+func weighted[T kernel.Float](plane []T, taps []tap[T]) (sum T) {
+	for _, t := range taps {
+		sum += T(t.weight * plane[t.offset])
+	}
+	return sum
+}
+
+// A gridAxis turns the coordinates of a GridSample on one axis into taps.
+type gridAxis[T kernel.Float] struct {
+	ops.GridSample
+	size      int
+	low, high float64 // the borders
+}
+
+// farOutside is where an infinite coordinate is taken to be.
+const farOutside = 1 << 52
+
+// taps appends those that lie in the input.
+func (a *gridAxis[T]) taps(taps []tap[T], point float64) []tap[T] {
+	at := float64(T(float64((point+1)/2*(a.high-a.low)) + a.low))
+	if math.IsNaN(at) {
+		at = -farOutside
+	}
+	if at = min(max(at, -farOutside), farOutside); a.Mode == ops.Nearest {
+		return a.add(taps, math.RoundToEven(at), 1)
+	}
+	at = a.within(at)
+	left := math.Floor(at)
+	if a.Mode == ops.Linear {
+		return a.add(a.add(taps, left, 1-(at-left)), left+1, at-left)
+	}
+	for position := left - 1; position <= left+2; position++ {
+		taps = a.add(taps, position, keys(math.Abs(position-at), -0.75))
+	}
+	return taps
+}
+
+func (a *gridAxis[T]) add(taps []tap[T], position, weight float64) []tap[T] {
+	if position < 0 || position >= float64(a.size) {
+		if a.Outside == ops.PadConstant {
+			return taps
+		}
+		position = a.within(position)
+	}
+	return append(taps, tap[T]{int(position), T(weight)})
+}
+
+// within returns the coordinate that stands for one beyond the borders.
+func (a *gridAxis[T]) within(at float64) float64 {
+	span := a.high - a.low
+	switch {
+	case a.low <= at && at <= a.high || a.Outside == ops.PadConstant:
+		return at
+	case a.Outside == ops.PadEdge || span == 0:
+		return min(max(at, 0), float64(a.size-1))
+	}
+	phase := math.Mod(math.Abs(at-a.low), 2*span)
+	return a.low + min(phase, 2*span-phase)
+}
+
+// gridTaps returns the taps of a point: the products of those on each axis. Both buffers have room for them.
+func gridTaps[T kernel.Float](axes []gridAxis[T], point []float64, taps, spare []tap[T]) []tap[T] {
+	taps = append(taps[:0], tap[T]{0, 1})
+	for i := range axes {
+		var buffer [4]tap[T]
+		along := axes[i].taps(buffer[:0], point[len(axes)-1-i])
+		spare = spare[:0]
+		for _, outer := range taps {
+			for _, t := range along {
+				spare = append(spare, tap[T]{outer.offset*axes[i].size + t.offset, outer.weight * t.weight})
+			}
+		}
+		taps, spare = spare, taps
+	}
+	return taps
+}
+
+func gridSample[T kernel.Float](n *step.Node, op ops.GridSample) (step.Step, error) {
+	spatial, channels := n.In[0].Shape[2:], n.In[0].Shape[1]
+	area, points := step.Count(spatial), step.Count(n.Out[0].Shape[2:])
+	if area == 0 {
+		return step.Step{}, fault.Invalid("the input %v has no elements to sample", n.In[0].Shape)
+	}
+	axes, most := make([]gridAxis[T], len(spatial)), 1
+	for i, size := range spatial {
+		if axes[i] = (gridAxis[T]{op, size, -0.5, float64(size) - 0.5}); op.AlignCorners {
+			axes[i].low, axes[i].high = 0, float64(size-1)
+		}
+		most = min(most*map[ops.Interpolation]int{ops.Nearest: 1, ops.Linear: 2, ops.Cubic: 4}[op.Mode], 1<<48)
+	}
+	all := n.In[0].Shape[0] * points
+	s := step.Parallel(all, cost(all, channels+8, most), func(f *step.Frame, lo, hi int) error {
+		x, grid, y := step.As[T](f.In[0]), step.As[float64](f.In[1]), step.As[T](f.Out[0])
+		buffers := step.As[tap[T]](f.Scratch)
+		for i := lo; i < hi; i++ {
+			taps := gridTaps(axes, grid[i*len(axes):], buffers[:most], buffers[most:])
+			first := i / points * channels
+			for c, at := first, first*points+i%points; c < first+channels; c, at = c+1, at+points {
+				y[at] = weighted(x[c*area:], taps)
+			}
+		}
+		return nil
+	})
+	s.Scratch = 2 * most * tapSize
+	return adapt(n, types{dtypeOf[T](), tensor.Float64}, types{dtypeOf[T]()}, s), nil
+}
+
+// A roiAxis is the samples of one region along one axis.
+type roiAxis[T kernel.Float] struct {
+	size, samples int // of the input, and in each bin
+	start, bin    T
+}
+
+// maxSamples limits the samples along one axis of a bin.
+const maxSamples = 1 << 12
+
+func newRoiAxis[T kernel.Float](op ops.RoiAlign, start, end T, bins, size int) (roiAxis[T], error) {
+	start, end = T(start*T(op.Scale)), T(end*T(op.Scale))
+	if op.HalfPixel {
+		start, end = start-0.5, end-0.5
+	}
+	length := end - start
+	if !op.HalfPixel {
+		length = max(length, 1)
+	}
+	bin, samples := length/T(bins), float64(op.Samples)
+	if samples == 0 {
+		samples = max(math.Ceil(float64(bin)), 0)
+	}
+	if samples > maxSamples || math.IsNaN(samples) {
+		return roiAxis[T]{}, fault.Unsupported("a bin takes %g samples on one axis, past the limit of %d", samples, maxSamples)
+	}
+	return roiAxis[T]{size, int(samples), start, bin}, nil
+}
+
+// taps returns the two elements around a sample, or false if it lies outside the input.
+func (a *roiAxis[T]) taps(bin, sample int) (low, high tap[T], ok bool) {
+	at := a.start + T(T(bin)*a.bin) + (T(sample)+0.5)*a.bin/T(a.samples)
+	if at < -1 || at > T(a.size) || isNaN(at) {
+		return low, high, false
+	}
+	at = min(max(at, 0), T(a.size-1))
+	left := min(int(at), a.size-1)
+	return tap[T]{left, 1 - (at - T(left))}, tap[T]{min(left+1, a.size-1), at - T(left)}, true
+}
+
+// poolBin returns the average of a bin's samples or, as ONNX has it, the largest weighted element of any.
+func poolBin[T kernel.Float](plane []T, rows, columns *roiAxis[T], row, column int, largest bool) (pooled T) {
+	for i := range rows.samples * columns.samples {
+		top, bottom, inRows := rows.taps(row, i/columns.samples)
+		left, right, inColumns := columns.taps(column, i%columns.samples)
+		var terms [4]T
+		for j, corner := range [4][2]tap[T]{{top, left}, {top, right}, {bottom, left}, {bottom, right}} {
+			if y, x := corner[0], corner[1]; inRows && inColumns {
+				terms[j] = T(y.weight * x.weight * plane[y.offset*columns.size+x.offset])
+			}
+		}
+		switch peak := max(terms[0], terms[1], terms[2], terms[3]); {
+		case !largest:
+			pooled += terms[0] + terms[1] + terms[2] + terms[3]
+		case i == 0:
+			pooled = peak
+		default:
+			pooled = max(pooled, peak)
+		}
+	}
+	if largest {
+		return pooled
+	}
+	return pooled / T(max(rows.samples*columns.samples, 1))
+}
+
+func roiAlign[T kernel.Float](n *step.Node, op ops.RoiAlign) (step.Step, error) {
+	images, channels, height, width := n.In[0].Shape[0], n.In[0].Shape[1], n.In[0].Shape[2], n.In[0].Shape[3]
+	if height*width == 0 {
+		return step.Step{}, fault.Invalid("the input %v has no elements to sample", n.In[0].Shape)
+	}
+	bins := op.Height * op.Width
+	s := step.Parallel(n.Out[0].Len()/bins, cost(n.Out[0].Len(), 100), func(f *step.Frame, lo, hi int) error {
+		for i := lo; i < hi; i++ {
+			box, image := step.As[T](f.In[1])[i/channels*4:], int(step.As[int64](f.In[2])[i/channels])
+			if image < 0 || image >= images {
+				return fault.Invalid("batch index %d is out of range for size %d", image, images)
+			}
+			rows, err := newRoiAxis(op, box[1], box[3], op.Height, height)
+			if err != nil {
+				return err
+			}
+			columns, err := newRoiAxis(op, box[0], box[2], op.Width, width)
+			if err != nil {
+				return err
+			}
+			plane := step.As[T](f.In[0])[(image*channels+i%channels)*height*width:]
+			for bin := range bins {
+				step.As[T](f.Out[0])[i*bins+bin] = poolBin(plane, &rows, &columns, bin/op.Width, bin%op.Width, op.Max)
+			}
+		}
+		return nil
+	})
+	work := dtypeOf[T]()
+	return adapt(n, types{work, work, tensor.Int64}, types{work}, s), nil
+}

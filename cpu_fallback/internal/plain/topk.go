@@ -98,7 +98,5 @@ func topK[T number](n *step.Node, op ops.TopK) step.Step {
 		return nil
 	})
 	s.Scratch = 16 * room
-	selecting := *n
-	selecting.Saturate = false
-	return inWork[T](&selecting, 1, s)
+	return inWork[T](selecting(n), 1, s)
 }

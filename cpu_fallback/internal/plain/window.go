@@ -97,7 +97,7 @@ func maxPool[T number](n *step.Node, op ops.MaxPool) (step.Step, error) {
 			step.As[int64](f.Out[1])[result] = int64(w.index(plane, best, op.ColumnMajor))
 		}
 	})
-	return inWork[T](n, 1, s), err
+	return inWork[T](selecting(n), 1, s), err
 }
 
 // beats reports whether x is larger than y, where NaN is the largest.

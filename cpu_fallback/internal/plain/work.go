@@ -132,6 +132,13 @@ func adapt(n *step.Node, in, out types, s step.Step) step.Step {
 	}}
 }
 
+// selecting returns n as a node that only chooses among its operand's elements, and so never saturates.
+func selecting(n *step.Node) *step.Node {
+	m := *n
+	m.Saturate = false
+	return &m
+}
+
 // cost returns the product of the factors as an estimate of work, which cannot overflow.
 func cost(factors ...int) int {
 	product := 1.0

@@ -1,6 +1,7 @@
 package cpu_fallback
 
 import (
+	"github.com/belay/belay/cpu_fallback/internal/dense"
 	"github.com/belay/belay/cpu_fallback/internal/step"
 	"github.com/belay/belay/internal/ir"
 )
@@ -10,11 +11,11 @@ import (
 var (
 	// keepers say which composites stay whole, for a pass or a chooser to take. The others are expanded
 	// before the passes. One that is kept and then not taken runs as its expansion.
-	keepers = []func(op ir.Op, operands []*ir.Value) bool{}
+	keepers = []func(op ir.Op, operands []*ir.Value) bool{dense.Keeps}
 
 	// passes run in this order on each specialised graph.
-	passes = []step.Pass{}
+	passes = []step.Pass{dense.Rewrite}
 
 	// choosers are asked in this order for the step of each node that is left.
-	choosers = []step.Chooser{}
+	choosers = []step.Chooser{dense.Choose}
 )

@@ -32,6 +32,7 @@ type Epilogue struct {
 	To       tensor.DType // Float32 or Float16; or Int32, which takes only a bias
 	Saturate bool         // each rounding to float16
 	Clamp    *Clamp       // optional
+	Divide   bool         // by what is given as the bias, which is then not added; no residual or clamp follows
 }
 
 type finishArgs struct {
@@ -51,7 +52,7 @@ func (e *Epilogue) Finish(dst, acc, bias Grid, residual []byte, rows, n int) {
 	p := finishArgs{
 		dst: dst.holds(rows, n, size), acc: acc.holds(rows, n, wordSize), bias: bias.holds(rows, n, wordSize),
 		dstRow: dst.Row, dstBlock: dst.Block, accRow: acc.Row, accBlock: acc.Block,
-		biasRow: bias.Row, biasBlock: bias.Block, rows: rows, n: n, saturate: flag(e.Saturate),
+		biasRow: bias.Row, biasBlock: bias.Block, rows: rows, n: n, saturate: flag(e.Saturate && e.To == tensor.Float16),
 	}
 	if residual != nil {
 		p.residual = Grid{residual, dst.Row, dst.Block}.holds(rows, n, size)
@@ -59,12 +60,16 @@ func (e *Epilogue) Finish(dst, acc, bias Grid, residual []byte, rows, n int) {
 	if c := e.Clamp; c != nil {
 		p.clamp, p.below, p.low, p.high = 1, c.Below, c.Low, c.High
 	}
-	switch e.To {
-	case tensor.Float16:
+	switch {
+	case e.To == tensor.Float16 && e.Divide:
+		quotientHalf(&p)
+	case e.To == tensor.Float16:
 		finishHalf(&p)
-	case tensor.Float32:
+	case e.To == tensor.Float32 && e.Divide:
+		quotientFloat(&p)
+	case e.To == tensor.Float32:
 		finishFloat(&p)
-	case tensor.Int32:
+	case e.To == tensor.Int32:
 		finishInt(&p)
 	default:
 		panic("kernel: cannot finish to " + e.To.String())
@@ -72,7 +77,7 @@ func (e *Epilogue) Finish(dst, acc, bias Grid, residual []byte, rows, n int) {
 }
 
 // finishRows calls result for each element; residual is nil if there is none.
-func finishRows[D any, A float32 | int32](p *finishArgs, result func(sum A, residual *D) D) {
+func finishRows[D any, A float32 | int32](p *finishArgs, result func(sum, bias A, residual *D) D) {
 	for i := range p.rows {
 		for block := 0; block*Block < p.n; block++ {
 			n, place := min(Block, p.n-block*Block), i*p.dstRow+block*p.dstBlock
@@ -83,7 +88,7 @@ func finishRows[D any, A float32 | int32](p *finishArgs, result func(sum A, resi
 				if p.residual != nil {
 					residual = &at[D](p.residual, place, n)[j]
 				}
-				dst[j] = result(acc[j]+bias[j], residual)
+				dst[j] = result(acc[j], bias[j], residual)
 			}
 		}
 	}
@@ -99,8 +104,16 @@ func (p *finishArgs) clamped(x float32) float32 {
 	return x
 }
 
+func (p *finishArgs) limited(x float32) float32 {
+	if p.saturate != 0 {
+		return Saturate(x)
+	}
+	return x
+}
+
 func finishFloatPortable(p *finishArgs) {
-	finishRows(p, func(x float32, residual *float32) float32 {
+	finishRows(p, func(sum, bias float32, residual *float32) float32 {
+		x := sum + bias
 		if residual != nil {
 			x += *residual
 		}
@@ -109,17 +122,23 @@ func finishFloatPortable(p *finishArgs) {
 }
 
 func finishHalfPortable(p *finishArgs) {
-	limit := func(x float32) float32 { return x }
-	if p.saturate != 0 {
-		limit = Saturate
-	}
-	finishRows(p, func(x float32, residual *uint16) uint16 {
-		x = limit(x)
+	finishRows(p, func(sum, bias float32, residual *uint16) uint16 {
+		x := p.limited(sum + bias)
 		if residual != nil {
-			x = limit(FromHalf(ToHalf(x)) + FromHalf(*residual))
+			x = p.limited(FromHalf(ToHalf(x)) + FromHalf(*residual))
 		}
 		return ToHalf(p.clamped(x))
 	})
 }
 
-func finishIntPortable(p *finishArgs) { finishRows(p, func(x int32, _ *int32) int32 { return x }) }
+func finishIntPortable(p *finishArgs) {
+	finishRows(p, func(sum, bias int32, _ *int32) int32 { return sum + bias })
+}
+
+func quotientFloatPortable(p *finishArgs) {
+	finishRows(p, func(sum, divisor float32, _ *float32) float32 { return sum / divisor })
+}
+
+func quotientHalfPortable(p *finishArgs) {
+	finishRows(p, func(sum, divisor float32, _ *uint16) uint16 { return ToHalf(p.limited(sum / divisor)) })
+}

@@ -37,6 +37,40 @@ func finishHalf(p *finishArgs) {
 }
 
 //go:noescape
+func quotientFloatAVX512(p *finishArgs)
+
+//go:noescape
+func quotientFloatAVX2(p *finishArgs)
+
+func quotientFloat(p *finishArgs) {
+	switch active {
+	case AVX512:
+		quotientFloatAVX512(p)
+	case AVX2:
+		quotientFloatAVX2(p)
+	default:
+		quotientFloatPortable(p)
+	}
+}
+
+//go:noescape
+func quotientHalfAVX512(p *finishArgs)
+
+//go:noescape
+func quotientHalfAVX2(p *finishArgs)
+
+func quotientHalf(p *finishArgs) {
+	switch active {
+	case AVX512:
+		quotientHalfAVX512(p)
+	case AVX2:
+		quotientHalfAVX2(p)
+	default:
+		quotientHalfPortable(p)
+	}
+}
+
+//go:noescape
 func finishIntAVX512(p *finishArgs)
 
 //go:noescape

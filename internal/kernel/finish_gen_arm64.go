@@ -27,6 +27,30 @@ func finishHalf(p *finishArgs) {
 }
 
 //go:noescape
+func quotientFloatNEON(p *finishArgs)
+
+func quotientFloat(p *finishArgs) {
+	switch active {
+	case NEON:
+		quotientFloatNEON(p)
+	default:
+		quotientFloatPortable(p)
+	}
+}
+
+//go:noescape
+func quotientHalfNEON(p *finishArgs)
+
+func quotientHalf(p *finishArgs) {
+	switch active {
+	case NEON:
+		quotientHalfNEON(p)
+	default:
+		quotientHalfPortable(p)
+	}
+}
+
+//go:noescape
 func finishIntNEON(p *finishArgs)
 
 func finishInt(p *finishArgs) {

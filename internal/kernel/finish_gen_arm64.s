@@ -1575,6 +1575,305 @@ endif33:
 endif1:
 	RET
 
+TEXT ·quotientFloatNEON(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R19
+	MOVD p+0(FP), R0
+	MOVD 40(R0), R1
+	MOVD 56(R0), R2
+	MOVD 72(R0), R3
+	MOVD 80(R0), R6
+	CMP $1, R6
+	BLT endif1
+loop2:
+	MOVD 0(R0), R7
+	MOVD 8(R0), R8
+	MOVD 16(R0), R9
+	MOVD 0(R0), R10
+	MOVD 32(R0), R11
+	ADD R11<<0, R10
+	MOVD R10, 0(R0)
+	MOVD 8(R0), R10
+	MOVD 48(R0), R11
+	ADD R11<<0, R10
+	MOVD R10, 8(R0)
+	MOVD 16(R0), R10
+	MOVD 64(R0), R11
+	ADD R11<<0, R10
+	MOVD R10, 16(R0)
+	MOVD 88(R0), R10
+	CMP $16, R10
+	BLT endif3
+loop4:
+	FMOVQ 0(R8), F0
+	FMOVQ 0(R9), F1
+	WORD $0x6e21fc00 // fdiv v0, v0, v1
+	MOVD 96(R0), R11
+	CMP $0, R11
+	BEQ endif5
+	WORD $0x4e20e401 // fcmeq v1, v0, v0
+	FMOVQ 0(R19), F2
+	WORD $0x6ea0e442 // fcmgt v2, v2, v0
+	FMOVQ 0(R19), F3
+	WORD $0x6e601c62 // bsl v2, v3, v0
+	FMOVQ 16(R19), F0
+	WORD $0x6ea0e440 // fcmgt v0, v2, v0
+	FMOVQ 16(R19), F3
+	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4e211c00 // and v0, v0, v1
+endif5:
+	FMOVQ F0, 0(R7)
+	FMOVQ 16(R8), F0
+	FMOVQ 16(R9), F1
+	WORD $0x6e21fc00 // fdiv v0, v0, v1
+	MOVD 96(R0), R11
+	CMP $0, R11
+	BEQ endif6
+	WORD $0x4e20e401 // fcmeq v1, v0, v0
+	FMOVQ 0(R19), F2
+	WORD $0x6ea0e442 // fcmgt v2, v2, v0
+	FMOVQ 0(R19), F3
+	WORD $0x6e601c62 // bsl v2, v3, v0
+	FMOVQ 16(R19), F0
+	WORD $0x6ea0e440 // fcmgt v0, v2, v0
+	FMOVQ 16(R19), F3
+	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4e211c00 // and v0, v0, v1
+endif6:
+	FMOVQ F0, 16(R7)
+	FMOVQ 32(R8), F0
+	FMOVQ 32(R9), F1
+	WORD $0x6e21fc00 // fdiv v0, v0, v1
+	MOVD 96(R0), R11
+	CMP $0, R11
+	BEQ endif7
+	WORD $0x4e20e401 // fcmeq v1, v0, v0
+	FMOVQ 0(R19), F2
+	WORD $0x6ea0e442 // fcmgt v2, v2, v0
+	FMOVQ 0(R19), F3
+	WORD $0x6e601c62 // bsl v2, v3, v0
+	FMOVQ 16(R19), F0
+	WORD $0x6ea0e440 // fcmgt v0, v2, v0
+	FMOVQ 16(R19), F3
+	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4e211c00 // and v0, v0, v1
+endif7:
+	FMOVQ F0, 32(R7)
+	FMOVQ 48(R8), F0
+	FMOVQ 48(R9), F1
+	WORD $0x6e21fc00 // fdiv v0, v0, v1
+	MOVD 96(R0), R11
+	CMP $0, R11
+	BEQ endif8
+	WORD $0x4e20e401 // fcmeq v1, v0, v0
+	FMOVQ 0(R19), F2
+	WORD $0x6ea0e442 // fcmgt v2, v2, v0
+	FMOVQ 0(R19), F3
+	WORD $0x6e601c62 // bsl v2, v3, v0
+	FMOVQ 16(R19), F0
+	WORD $0x6ea0e440 // fcmgt v0, v2, v0
+	FMOVQ 16(R19), F3
+	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4e211c00 // and v0, v0, v1
+endif8:
+	FMOVQ F0, 48(R7)
+	ADD R1<<0, R7
+	ADD R2<<0, R8
+	ADD R3<<0, R9
+	ADD $-16, R10
+	CMP $16, R10
+	BGE loop4
+endif3:
+	CMP $1, R10
+	BLT endif9
+loop10:
+	FMOVS 0(R8), F0
+	FMOVS 0(R9), F1
+	WORD $0x6e21fc00 // fdiv v0, v0, v1
+	MOVD 96(R0), R11
+	CMP $0, R11
+	BEQ endif11
+	WORD $0x4e20e401 // fcmeq v1, v0, v0
+	FMOVQ 0(R19), F2
+	WORD $0x6ea0e442 // fcmgt v2, v2, v0
+	FMOVQ 0(R19), F3
+	WORD $0x6e601c62 // bsl v2, v3, v0
+	FMOVQ 16(R19), F0
+	WORD $0x6ea0e440 // fcmgt v0, v2, v0
+	FMOVQ 16(R19), F3
+	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4e211c00 // and v0, v0, v1
+endif11:
+	FMOVS F0, 0(R7)
+	ADD $4, R7
+	ADD $4, R8
+	ADD $4, R9
+	ADD $-1, R10
+	CMP $1, R10
+	BGE loop10
+endif9:
+	ADD $-1, R6
+	CMP $1, R6
+	BGE loop2
+endif1:
+	MOVD $0, R1
+	MOVD R1, 0(R0)
+	MOVD R1, 8(R0)
+	MOVD R1, 16(R0)
+	MOVD R1, 24(R0)
+	RET
+
+TEXT ·quotientHalfNEON(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R19
+	MOVD p+0(FP), R0
+	MOVD 40(R0), R1
+	MOVD 56(R0), R2
+	MOVD 72(R0), R3
+	MOVD 80(R0), R6
+	CMP $1, R6
+	BLT endif1
+loop2:
+	MOVD 0(R0), R7
+	MOVD 8(R0), R8
+	MOVD 16(R0), R9
+	MOVD 0(R0), R10
+	MOVD 32(R0), R11
+	ADD R11<<0, R10
+	MOVD R10, 0(R0)
+	MOVD 8(R0), R10
+	MOVD 48(R0), R11
+	ADD R11<<0, R10
+	MOVD R10, 8(R0)
+	MOVD 16(R0), R10
+	MOVD 64(R0), R11
+	ADD R11<<0, R10
+	MOVD R10, 16(R0)
+	MOVD 88(R0), R10
+	CMP $16, R10
+	BLT endif3
+loop4:
+	FMOVQ 0(R8), F0
+	FMOVQ 0(R9), F1
+	WORD $0x6e21fc00 // fdiv v0, v0, v1
+	MOVD 96(R0), R11
+	CMP $0, R11
+	BEQ endif5
+	WORD $0x4e20e401 // fcmeq v1, v0, v0
+	FMOVQ 0(R19), F2
+	WORD $0x6ea0e442 // fcmgt v2, v2, v0
+	FMOVQ 0(R19), F3
+	WORD $0x6e601c62 // bsl v2, v3, v0
+	FMOVQ 16(R19), F0
+	WORD $0x6ea0e440 // fcmgt v0, v2, v0
+	FMOVQ 16(R19), F3
+	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4e211c00 // and v0, v0, v1
+endif5:
+	WORD $0x0e216800 // fcvtn v0, v0
+	FMOVD F0, 0(R7)
+	FMOVQ 16(R8), F0
+	FMOVQ 16(R9), F1
+	WORD $0x6e21fc00 // fdiv v0, v0, v1
+	MOVD 96(R0), R11
+	CMP $0, R11
+	BEQ endif6
+	WORD $0x4e20e401 // fcmeq v1, v0, v0
+	FMOVQ 0(R19), F2
+	WORD $0x6ea0e442 // fcmgt v2, v2, v0
+	FMOVQ 0(R19), F3
+	WORD $0x6e601c62 // bsl v2, v3, v0
+	FMOVQ 16(R19), F0
+	WORD $0x6ea0e440 // fcmgt v0, v2, v0
+	FMOVQ 16(R19), F3
+	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4e211c00 // and v0, v0, v1
+endif6:
+	WORD $0x0e216800 // fcvtn v0, v0
+	FMOVD F0, 8(R7)
+	FMOVQ 32(R8), F0
+	FMOVQ 32(R9), F1
+	WORD $0x6e21fc00 // fdiv v0, v0, v1
+	MOVD 96(R0), R11
+	CMP $0, R11
+	BEQ endif7
+	WORD $0x4e20e401 // fcmeq v1, v0, v0
+	FMOVQ 0(R19), F2
+	WORD $0x6ea0e442 // fcmgt v2, v2, v0
+	FMOVQ 0(R19), F3
+	WORD $0x6e601c62 // bsl v2, v3, v0
+	FMOVQ 16(R19), F0
+	WORD $0x6ea0e440 // fcmgt v0, v2, v0
+	FMOVQ 16(R19), F3
+	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4e211c00 // and v0, v0, v1
+endif7:
+	WORD $0x0e216800 // fcvtn v0, v0
+	FMOVD F0, 16(R7)
+	FMOVQ 48(R8), F0
+	FMOVQ 48(R9), F1
+	WORD $0x6e21fc00 // fdiv v0, v0, v1
+	MOVD 96(R0), R11
+	CMP $0, R11
+	BEQ endif8
+	WORD $0x4e20e401 // fcmeq v1, v0, v0
+	FMOVQ 0(R19), F2
+	WORD $0x6ea0e442 // fcmgt v2, v2, v0
+	FMOVQ 0(R19), F3
+	WORD $0x6e601c62 // bsl v2, v3, v0
+	FMOVQ 16(R19), F0
+	WORD $0x6ea0e440 // fcmgt v0, v2, v0
+	FMOVQ 16(R19), F3
+	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4e211c00 // and v0, v0, v1
+endif8:
+	WORD $0x0e216800 // fcvtn v0, v0
+	FMOVD F0, 24(R7)
+	ADD R1<<0, R7
+	ADD R2<<0, R8
+	ADD R3<<0, R9
+	ADD $-16, R10
+	CMP $16, R10
+	BGE loop4
+endif3:
+	CMP $1, R10
+	BLT endif9
+loop10:
+	FMOVS 0(R8), F0
+	FMOVS 0(R9), F1
+	WORD $0x6e21fc00 // fdiv v0, v0, v1
+	MOVD 96(R0), R11
+	CMP $0, R11
+	BEQ endif11
+	WORD $0x4e20e401 // fcmeq v1, v0, v0
+	FMOVQ 0(R19), F2
+	WORD $0x6ea0e442 // fcmgt v2, v2, v0
+	FMOVQ 0(R19), F3
+	WORD $0x6e601c62 // bsl v2, v3, v0
+	FMOVQ 16(R19), F0
+	WORD $0x6ea0e440 // fcmgt v0, v2, v0
+	FMOVQ 16(R19), F3
+	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4e211c00 // and v0, v0, v1
+endif11:
+	WORD $0x0e216800 // fcvtn v0, v0
+	FMOVS F0, R17; MOVHU R17, 0(R7)
+	ADD $2, R7
+	ADD $4, R8
+	ADD $4, R9
+	ADD $-1, R10
+	CMP $1, R10
+	BGE loop10
+endif9:
+	ADD $-1, R6
+	CMP $1, R6
+	BGE loop2
+endif1:
+	MOVD $0, R1
+	MOVD R1, 0(R0)
+	MOVD R1, 8(R0)
+	MOVD R1, 16(R0)
+	MOVD R1, 24(R0)
+	RET
+
 TEXT ·finishIntNEON(SB), NOSPLIT, $0-8
 	MOVD p+0(FP), R0
 	MOVD 40(R0), R1

@@ -8,4 +8,8 @@ func finishFloat(p *finishArgs) { finishFloatPortable(p) }
 
 func finishHalf(p *finishArgs) { finishHalfPortable(p) }
 
+func quotientFloat(p *finishArgs) { quotientFloatPortable(p) }
+
+func quotientHalf(p *finishArgs) { quotientHalfPortable(p) }
+
 func finishInt(p *finishArgs) { finishIntPortable(p) }

@@ -47,8 +47,9 @@ func kernelOf(w *ir.Value, spatial, groups int) ir.Shape {
 }
 
 // ConvTranspose (x, w, bias?) is the gradient of Conv, with w [channels, outputs/Groups, kernel...].
-// Input position i and kernel position k reach i*stride + k*dilation - before. A sum has Conv's order, and
-// taps that no input reaches contribute nothing. Pads crop the result, and extend it where negative.
+// Input position i and kernel position k reach i*stride + k*dilation - before. A sum has Conv's order. Taps
+// that fall between two strides contribute nothing, and those beyond the input's ends are multiplied as +0.
+// Pads crop the result, and extend it where negative.
 type ConvTranspose struct {
 	Window // with Padding, the result has size*stride positions
 	Groups int

@@ -17,6 +17,19 @@ func finishes(file *vec.File) {
 		r := newRecord(f)
 		r.either("saturate", func(saturates bool) { eachEpilogue(r, vec.Half, saturates) })
 	})
+	for _, k := range []struct {
+		name string
+		to   vec.Elem
+	}{{"quotientFloat", vec.Word}, {"quotientHalf", vec.Half}} {
+		file.Kernel(k.name, "p *finishArgs", func(f *vec.Fn) {
+			r := newRecord(f)
+			finishRows(r, k.to, false, func(sum, divisor, _ vec.V) vec.V {
+				x := f.Div(sum, divisor)
+				f.If(r.get("saturate").Ne(0), func() { f.Set(x, saturate(f, x)) })
+				return x
+			})
+		})
+	}
 	file.Kernel("finishInt", "p *finishArgs", func(f *vec.Fn) {
 		finishRows(newRecord(f), vec.Word, false, func(acc, bias, _ vec.V) vec.V { return f.AddInt(acc, bias) })
 	})

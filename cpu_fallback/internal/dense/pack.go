@@ -1,0 +1,99 @@
+package dense
+
+import (
+	"github.com/belay/belay/cpu_fallback/internal/step"
+	"github.com/belay/belay/internal/kernel"
+	"github.com/belay/belay/tensor"
+)
+
+// A term is the elements of the weights that one tap multiplies, as offsets within a column.
+// Only Pairs have a second, and only where the first operand is staged in pairs.
+type term struct{ first, second int }
+
+const absent = -1
+
+// A packer copies weights into the order in which a kernel reads them: as rows, one for each tap.
+type packer struct {
+	dtype   tensor.DType
+	factors kernel.Factors
+	terms   []term
+	stride  int // elements from one column of the weights to the next
+}
+
+// A strip is neighbouring columns of the weights.
+type strip struct {
+	offset  int // of the first column's first element
+	column  int // the number of the first column, which selects its zero point
+	columns int
+}
+
+// pack fills dst, whose rows have room for width columns. Those beyond the strip are zero.
+func (p *packer) pack(dst []byte, in [][]byte, s strip, width int) {
+	if s.columns < width {
+		clear(dst)
+	}
+	src := in[operandWeights][s.offset*p.dtype.Size():]
+	switch {
+	case p.factors == kernel.Pairs:
+		p.packPairs(step.As[int16](dst), src, operand(in, operandWeightZero), s, width)
+	case p.factors == kernel.Halves:
+		gather(step.As[uint16](dst), step.As[uint16](src), p, s.columns, width)
+	case p.dtype == tensor.Float32:
+		gather(step.As[uint32](dst), step.As[uint32](src), p, s.columns, width)
+	default:
+		// The halves go to the upper half of dst, where widening them in order never overtakes the reading.
+		halves := step.As[uint16](dst[len(dst)/2:])
+		gather(halves, step.As[uint16](src), p, s.columns, width)
+		kernel.WidenHalf(step.As[float32](dst), halves)
+	}
+}
+
+func gather[T uint16 | uint32](dst, src []T, p *packer, columns, width int) {
+	stride := p.stride
+	for k, t := range p.terms {
+		row, from := dst[k*width:][:columns], src[t.first:]
+		if stride == 1 {
+			copy(row, from)
+			continue
+		}
+		for j := range row {
+			row[j] = from[j*stride]
+		}
+	}
+}
+
+func (p *packer) packPairs(dst []int16, src, zeroPoints []byte, s strip, width int) {
+	var zeros [kernel.Panel]int32
+	for j := range min(s.columns, len(zeroPoints)*s.columns) {
+		zeros[j] = integerAt(p.dtype, zeroPoints, (s.column+j)%len(zeroPoints))
+	}
+	for k, t := range p.terms {
+		row := dst[2*k*width:][:2*s.columns]
+		for half, offset := range [2]int{t.first, t.second} {
+			for j, zero := range zeros[:s.columns] {
+				if row[2*j+half] = 0; offset != absent {
+					row[2*j+half] = int16(integerAt(p.dtype, src, offset+j*p.stride) - zero)
+				}
+			}
+		}
+	}
+}
+
+// panels is how columns are cut into the panels of a kernel.Product.
+type panels struct{ columns, width, count int }
+
+func panelsOf(columns int) panels {
+	width := evenly(ceilDiv(columns, block), kernel.Panel/block) * block
+	return panels{columns, width, ceilDiv(columns, width)}
+}
+
+// at returns the first column of panel i, and how many it has.
+func (p panels) at(i int) (first, columns int) { return i * p.width, min(p.width, p.columns-i*p.width) }
+
+// shares returns into how many parts to cut the panels of each of so many tiles, so that all threads have work.
+func (p panels) shares(tiles, threads int) int {
+	if threads == 1 || tiles >= 8*threads || tiles%threads == 0 && p.count < 2*tiles {
+		return 1
+	}
+	return min(p.count, threads)
+}

@@ -1,0 +1,239 @@
+package dense
+
+import (
+	"slices"
+
+	"github.com/belay/belay/cpu_fallback/internal/step"
+	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/ops"
+	"github.com/belay/belay/tensor"
+)
+
+// Choose is the step.Chooser for products, convolutions and pools that Rewrite has not seen.
+func Choose(n *step.Node) (step.Step, bool) {
+	var tuned step.Preparer
+	var ok bool
+	switch op := n.Op.(type) {
+	case ops.MatMul:
+		tuned, ok = productOf(n, op)
+	case ops.Conv, ops.ConvTranspose:
+		c, known := convolutionOf(n)
+		c.Form = acrossPixels
+		tuned, ok = c, known && c.fits(n.In[operandX].DType)
+	case ops.MaxPool, ops.AveragePool:
+		tuned, ok = poolOf(n, false)
+	}
+	if !ok {
+		return step.Step{}, false
+	}
+	s, err := tuned.Prepare(n)
+	return s, err == nil
+}
+
+// Keeps is the keeper of the composite that an epilogue can take. Rewrite expands it where none does.
+func Keeps(op ir.Op, _ []*ir.Value) bool {
+	_, ok := op.(ops.Clip)
+	return ok
+}
+
+// Rewrite is the step.Pass that replaces products, convolutions and pools, gives them their epilogues, and
+// chooses layouts.
+//
+// Whatever replaces a node gives its results in the plain layout too, and a later node looks through that
+// conversion if it can. Likewise an epilogue is fused by building the product again. What is then unread is pruned.
+func Rewrite(g *ir.Graph, env step.Env) (*ir.Graph, error) {
+	if !slices.ContainsFunc(g.Nodes, concerns) {
+		return g, nil
+	}
+	r := &rewriter{
+		env: env, uses: g.Uses(),
+		blocked: map[*ir.Value]*ir.Value{}, padded: map[*ir.Value][]*ir.Value{},
+	}
+	return ir.Rewriter{Fold: env.Fold, Rule: r.rule}.Rewrite(g)
+}
+
+func concerns(n *ir.Node) bool {
+	switch n.Op.(type) {
+	case ops.MatMul, ops.Conv, ops.ConvTranspose, ops.MaxPool, ops.AveragePool, ops.Clip:
+		return true
+	}
+	return false
+}
+
+type rewriter struct {
+	*ir.Builder
+	env     step.Env
+	uses    map[*ir.Value]int         // in the old graph
+	blocked map[*ir.Value]*ir.Value   // the plain values that have been converted
+	padded  map[*ir.Value][]*ir.Value // the operands of the Pad that gave a value, if it fills with a constant
+}
+
+func (r *rewriter) rule(b *ir.Builder, s *ir.Site) []*ir.Value {
+	r.Builder = b
+	if len(s.Outputs) != 1 {
+		return nil
+	}
+	if y := r.replace(s); y != nil {
+		return []*ir.Value{y}
+	}
+	return nil
+}
+
+func (r *rewriter) replace(s *ir.Site) *ir.Value {
+	switch op := s.Op.(type) {
+	case ops.MatMul, ops.Conv, ops.ConvTranspose, ops.MaxPool, ops.AveragePool:
+		return r.tuned(s)
+	case ops.Clip:
+		if y := r.fuse(s); y != nil {
+			return y
+		}
+		variables := slices.DeleteFunc(slices.Clone(s.In), func(v *ir.Value) bool { return v == nil || v.Const != nil })
+		return r.Inline(ops.Expansion(op, s.In), variables, r.rule)[0]
+	case ops.Pad:
+		y := r.keepBlocked(s)
+		if y == nil {
+			y = r.Add(op, s.In...)
+		}
+		if op.Mode == ops.PadConstant {
+			r.padded[y] = append(slices.Clone(s.In), nil)
+		}
+		return y
+	}
+	if y := r.fuse(s); y != nil {
+		return y
+	}
+	return r.keepBlocked(s)
+}
+
+// tuned replaces a node of one of this package's core operators, or returns nil.
+func (r *rewriter) tuned(s *ir.Site) *ir.Value {
+	in, result := make([]*ir.Value, operandCount), s.Outputs[0].DType
+	copy(in, s.In)
+	n := step.NodeOf(s.Node, r.env)
+	if wide := standIn(s.Op, in[0].DType); wide != in[0].DType {
+		for i := range n.In {
+			if in[i] = r.cast(in[i], wide); in[i] != nil {
+				n.In[i].DType = wide
+			}
+		}
+		n.Out[0].DType = wide
+	}
+	var y *ir.Value
+	switch op := s.Op.(type) {
+	case ops.MatMul:
+		y = r.product(n, op, in)
+	case ops.Conv, ops.ConvTranspose:
+		y = r.convolution(n, in)
+	default:
+		y = r.pool(n, in[0])
+	}
+	return r.cast(y, result)
+}
+
+// standIn returns a type that there are kernels for, and in which the operator gives the same results.
+func standIn(op ir.Op, dtype tensor.DType) tensor.DType {
+	_, chooses := op.(ops.MaxPool)
+	if dtype == tensor.BFloat16 || chooses && (dtype == tensor.Int8 || dtype == tensor.Uint8) {
+		return tensor.Float32
+	}
+	return dtype
+}
+
+func (r *rewriter) product(n *step.Node, op ops.MatMul, in []*ir.Value) *ir.Value {
+	p, ok := productOf(n, op)
+	if !ok {
+		return nil
+	}
+	if x, v, ok := throughTranspose(in[operandX], len(p.Batch), op.TransposeA); ok && v.hasNeighbours() {
+		in[operandX], p.A = x, v
+	}
+	if x, v, ok := throughTranspose(in[operandWeights], len(p.Batch), op.TransposeB); ok && v.hasNeighbours() {
+		in[operandWeights], p.B = x, v
+	}
+	return r.Add(p, in...)
+}
+
+// throughTranspose returns the operand of the Transpose that gives x, and the view of it that is x.
+func throughTranspose(x *ir.Value, batchAxes int, transposed bool) (*ir.Value, view, bool) {
+	op, ok := definedBy[ops.Transpose](x)
+	if !ok {
+		return nil, view{}, false
+	}
+	source := x.Def.Inputs[0]
+	stored, strides := rowMajor(shapeOf(source)), make([]int, len(op.Perm))
+	for i, axis := range op.Perm {
+		strides[i] = stored[axis]
+	}
+	return source, viewOf(shapeOf(x), strides, batchAxes, transposed), true
+}
+
+func (r *rewriter) convolution(n *step.Node, in []*ir.Value) *ir.Value {
+	if op, ok := n.Op.(ops.Conv); ok {
+		n.Op, in[operandX] = r.absorbPad(op, in)
+		n.In[operandX] = step.OperandOf(in[operandX])
+	}
+	c, ok := convolutionOf(n)
+	if !ok {
+		return nil
+	}
+	x := in[operandX]
+	if c.choose(x.DType, blockedSource(x) != nil); !c.fits(x.DType) {
+		return nil
+	}
+	if c.BlockedIn {
+		in[operandX] = r.toBlocked(x)
+	}
+	return r.plain(r.Add(c, in...), c.Out, c.blockedOut())
+}
+
+// absorbPad returns the convolution that does a Pad's work too, with its operand, or else op and x as they are.
+func (r *rewriter) absorbPad(op ops.Conv, in []*ir.Value) (ops.Conv, *ir.Value) {
+	x := in[operandX]
+	pad := r.padded[x]
+	if pad == nil || !sameScalar(pad[2], in[operandXZero]) {
+		return op, x
+	}
+	pads, _ := pad[1].Ints()
+	rank := x.Rank()
+	if slices.Min(pads) < 0 || pads[0]+pads[1]+pads[rank]+pads[rank+1] > 0 {
+		return op, x
+	}
+	op.Window = op.Resolve(shapeOf(x)[2:], shapeOf(in[operandWeights])[2:])
+	for i, more := range slices.Concat(pads[2:rank], pads[rank+2:]) {
+		op.Pads[i] += more
+	}
+	return op, pad[0]
+}
+
+// sameScalar reports whether two operands of one type are sure to have the same bits. An absent one is zero.
+func sameScalar(a, b *ir.Value) bool {
+	var bits [2][16]byte
+	for i, v := range []*ir.Value{a, b} {
+		if v != nil && v.Const == nil {
+			return a == b
+		} else if v != nil {
+			copy(bits[i][:], v.Const.Bytes())
+		}
+	}
+	return bits[0] == bits[1]
+}
+
+func (r *rewriter) pool(n *step.Node, x *ir.Value) *ir.Value {
+	p, ok := poolOf(n, blockedSource(x) != nil || worthBlocks(n.In[0].Shape))
+	if !ok {
+		return nil
+	}
+	if p.Blocked {
+		x = r.toBlocked(x)
+	}
+	return r.plain(r.Add(p, x), p.Out, p.Blocked)
+}
+
+func definedBy[Op ir.Op](v *ir.Value) (op Op, ok bool) {
+	if v != nil && v.Def != nil {
+		op, ok = v.Def.Op.(Op)
+	}
+	return op, ok
+}
+
+func shapeOf(v *ir.Value) []int { return step.OperandOf(v).Shape }

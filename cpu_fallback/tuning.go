@@ -2,7 +2,10 @@ package cpu_fallback
 
 import (
 	"github.com/belay/belay/cpu_fallback/internal/dense"
+	"github.com/belay/belay/cpu_fallback/internal/fuse"
+	"github.com/belay/belay/cpu_fallback/internal/resample"
 	"github.com/belay/belay/cpu_fallback/internal/step"
+	"github.com/belay/belay/cpu_fallback/internal/transpose"
 	"github.com/belay/belay/internal/ir"
 )
 
@@ -14,8 +17,8 @@ var (
 	keepers = []func(op ir.Op, operands []*ir.Value) bool{dense.Keeps}
 
 	// passes run in this order on each specialised graph.
-	passes = []step.Pass{dense.Rewrite}
+	passes = []step.Pass{dense.Rewrite, fuse.Pass}
 
 	// choosers are asked in this order for the step of each node that is left.
-	choosers = []step.Chooser{dense.Choose}
+	choosers = []step.Chooser{dense.Choose, fuse.ReduceColumns, transpose.Choose, resample.Choose}
 )

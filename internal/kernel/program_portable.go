@@ -159,5 +159,5 @@ var unaries = [...]func(float32) float32{
 	OpErf:         erf32,
 	OpSigmoid:     sigmoid32,
 	OpSoftplus:    softplus32,
-	OpSame:        func(x float32) float32 { return x },
+	OpSame:        unchanged,
 }

@@ -25,6 +25,7 @@ var families = []struct {
 	{"maths", laneFuncs},
 	{"program", elementwise},
 	{"transpose", transposes},
+	{"resample", resamplings},
 }
 
 func main() {

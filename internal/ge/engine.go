@@ -20,7 +20,7 @@ var fusedInto = map[string]string{"StridedSliceV2": "StridedSlice"}
 // onCube are the operators whose AI Core kernel is a matrix product.
 var onCube = []string{
 	"MatMul", "MatMulV2", "BatchMatMul", "BatchMatMulV2", "FullyConnection", "Conv2D", "DepthwiseConv2D", "Conv3D",
-	"Conv2DTransposeD", "Conv3DTransposeD", "Deconvolution",
+	"Conv2DTranspose", "Conv2DTransposeD", "Conv3DTranspose", "Conv3DTransposeD", "Deconvolution", "Conv2DBackpropInput",
 }
 
 // EngineFor returns the best engine on which the chip can run a node of a GE graph, with the types that it has.
@@ -37,7 +37,7 @@ func EngineFor(chip *soc.Chip, n *ir.Node) soc.Engine {
 		return soc.None
 	case slices.Contains(needNoKernel, operator):
 		return soc.Framework
-	case slices.Contains(onCube, operator) && !chip.CubeTakes(inputs[0]):
+	case slices.Contains(onCube, operator) && !chip.CubeTakes(inputs[1]):
 		return chip.Engine(operator, inputs, outputs, soc.AICPU)
 	}
 	return max(chip.Engine(operator, inputs, outputs, soc.AICore),
@@ -58,3 +58,6 @@ func (ports Ports) dtypes(values []*ir.Value) ([]tensor.DType, bool) {
 	}
 	return dtypes, true
 }
+
+// OnCube reports whether the operator is a matrix product or a convolution.
+func (op Op) OnCube() bool { return slices.Contains(onCube, op.Type) }

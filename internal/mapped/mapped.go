@@ -36,6 +36,24 @@ func (f *Files) ReadFile(path string) ([]byte, error) {
 	return data, nil
 }
 
+// ReadInside is ReadFile for a regular file of the folder dir. It follows no path or link that leads out of it.
+func (f *Files) ReadInside(dir, name string) ([]byte, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	if info, err := root.Stat(name); err == nil && !info.Mode().IsRegular() { // opening a pipe would block
+		return nil, &os.PathError{Op: "open", Path: name, Err: errors.New("not a regular file")}
+	}
+	r, err := root.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return f.Read(r)
+}
+
 // Read is ReadFile for a file that is open.
 func (f *Files) Read(r *os.File) ([]byte, error) {
 	info, err := r.Stat()

@@ -1677,7 +1677,9 @@ type TensorShapeProto_Dimension struct {
 	//
 	//	*TensorShapeProto_Dimension_DimValue
 	//	*TensorShapeProto_Dimension_DimParam
-	Value         isTensorShapeProto_Dimension_Value `protobuf_oneof:"value"`
+	Value isTensorShapeProto_Dimension_Value `protobuf_oneof:"value"`
+	// What the axis stands for, such as DATA_BATCH.
+	Denotation    *string `protobuf:"bytes,3,opt,name=denotation" json:"denotation,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1733,6 +1735,13 @@ func (x *TensorShapeProto_Dimension) GetDimParam() string {
 		if x, ok := x.Value.(*TensorShapeProto_Dimension_DimParam); ok {
 			return x.DimParam
 		}
+	}
+	return ""
+}
+
+func (x *TensorShapeProto_Dimension) GetDenotation() string {
+	if x != nil && x.Denotation != nil {
+		return *x.Denotation
 	}
 	return ""
 }
@@ -1865,12 +1874,15 @@ const file_belay_internal_onnxpb_onnx_proto_rawDesc = "" +
 	"value_type\x18\x02 \x01(\v2\x17.belay.onnxpb.TypeProtoR\tvalueType\x1a@\n" +
 	"\bOptional\x124\n" +
 	"\telem_type\x18\x01 \x01(\v2\x17.belay.onnxpb.TypeProtoR\belemTypeB\a\n" +
-	"\x05value\"\xa2\x01\n" +
+	"\x05value\"\xc2\x01\n" +
 	"\x10TensorShapeProto\x12:\n" +
-	"\x03dim\x18\x01 \x03(\v2(.belay.onnxpb.TensorShapeProto.DimensionR\x03dim\x1aR\n" +
+	"\x03dim\x18\x01 \x03(\v2(.belay.onnxpb.TensorShapeProto.DimensionR\x03dim\x1ar\n" +
 	"\tDimension\x12\x1d\n" +
 	"\tdim_value\x18\x01 \x01(\x03H\x00R\bdimValue\x12\x1d\n" +
-	"\tdim_param\x18\x02 \x01(\tH\x00R\bdimParamB\a\n" +
+	"\tdim_param\x18\x02 \x01(\tH\x00R\bdimParam\x12\x1e\n" +
+	"\n" +
+	"denotation\x18\x03 \x01(\tR\n" +
+	"denotationB\a\n" +
 	"\x05value\"\x84\x04\n" +
 	"\vTensorProto\x12\x12\n" +
 	"\x04dims\x18\x01 \x03(\x03R\x04dims\x12\x1b\n" +

@@ -1,80 +1,25 @@
 package onnxpb
 
 import (
-	"errors"
 	"unsafe"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/belay/belay/internal/pbshare"
 )
 
 const (
-	// A field shorter than this is copied: sharing it would save less than finding it costs.
-	minShared = 1024
-	// maxDepth bounds the nesting of messages. A subgraph takes three levels.
-	maxDepth = 1000
-
 	floatDataField = 4
 	rawDataField   = 9
 )
 
-var errTooDeep = errors.New("messages are nested too deeply")
-
 // Unmarshal merges data into m as proto.Unmarshal does, except that the elements of large tensors
 // share data's memory. So data must stay unchanged while m is in use, and nobody may write to them.
-func Unmarshal(data []byte, m proto.Message) error { return unmarshal(data, m, maxDepth) }
+func Unmarshal(data []byte, m proto.Message) error { return pbshare.Unmarshal(data, m) }
 
-// unmarshal descends by itself into the large fields, and leaves each run of others to the library.
-func unmarshal(data []byte, m proto.Message, depth int) error {
-	if depth == 0 {
-		return errTooDeep
-	}
-	library := proto.UnmarshalOptions{Merge: true, RecursionLimit: depth}
-	done := 0
-	for at := 0; at < len(data); {
-		number, kind, size := protowire.ConsumeField(data[at:])
-		if size < 0 {
-			return protowire.ParseError(size)
-		}
-		field := data[at : at+size]
-		at += size
-		if size < minShared || kind != protowire.BytesType {
-			continue
-		}
-		if err := library.Unmarshal(data[done:at-size], m); err != nil {
-			return err
-		}
-		done = at
-		_, _, tagSize := protowire.ConsumeTag(field)
-		content, _ := protowire.ConsumeBytes(field[tagSize:])
-		var err error
-		if inner := submessage(m.ProtoReflect(), number); inner != nil {
-			err = unmarshal(content, inner.Interface(), depth-1)
-		} else if t, ok := m.(*TensorProto); !ok || !t.share(number, content) {
-			err = library.Unmarshal(field, m)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return library.Unmarshal(data[done:], m)
-}
-
-// submessage returns the message that the next occurrence of a field is to be merged into, or nil.
-func submessage(m protoreflect.Message, number protowire.Number) protoreflect.Message {
-	field := m.Descriptor().Fields().ByNumber(number)
-	switch {
-	case field == nil || field.Message() == nil:
-		return nil
-	case field.IsList():
-		return m.Mutable(field).List().AppendMutable().Message()
-	}
-	return m.Mutable(field).Message()
-}
-
-// share sets a field to content without copying, if it is one that can be.
-func (x *TensorProto) share(number protowire.Number, content []byte) bool {
+// Share implements pbshare.Sharer.
+func (x *TensorProto) Share(number protowire.Number, content []byte) bool {
 	switch {
 	case number == rawDataField:
 		x.RawData = content[:len(content):len(content)]

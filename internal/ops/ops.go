@@ -23,7 +23,7 @@ func All() []ir.Op {
 		SequenceOf{}, SequenceInsert{}, SequenceErase{}, SequenceAt{}, SequenceLength{},
 		SequenceConcat{}, SequenceSplit{}, Some{}, None{}, HasValue{}, Unwrap{},
 		If{}, Loop{}, Fail{},
-		Clip{}, PRelu{}, Softmax{}, LayerNorm{}, RMSNorm{}, BatchNorm{}, Quantize{}, Dequantize{},
+		Clip{}, PRelu{}, Softmax{}, LayerNorm{}, RMSNorm{}, BatchNorm{}, Quantize{}, Dequantize{}, Recurrent{},
 	}
 	for _, op := range Unaries {
 		all = append(all, op)

@@ -7,19 +7,12 @@ package onnx
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 
-	"github.com/edsrzf/mmap-go"
-
 	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/mapped"
 	"github.com/belay/belay/internal/onnxpb"
 )
-
-// minMapped is the size from which a file is mapped. A smaller one is read, so that the garbage
-// collector frees it and nothing can change it afterwards.
-const minMapped = 64 << 20
 
 // File is a parsed model. Its weights, and the constants of graphs imported from it, share the memory
 // of the files that they came from. It is not safe for concurrent use.
@@ -29,22 +22,17 @@ type File struct {
 	Dir string
 
 	external map[string][]byte
-	mappings []mmap.MMap
+	files    mapped.Files
 }
 
 // Read parses the model in a file.
 func Read(path string) (*File, error) {
-	r, err := os.Open(path)
+	f := &File{Dir: filepath.Dir(path)}
+	data, err := f.files.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	defer r.Close()
-	f := &File{Dir: filepath.Dir(path)}
-	data, err := f.load(r)
-	if err == nil {
-		f.Model, err = parseModel(data)
-	}
-	if err != nil {
+	if f.Model, err = parseModel(data); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), f.Close())
 	}
 	return f, nil
@@ -62,35 +50,8 @@ func Parse(data []byte, dir string) (*File, error) {
 // Close unmaps the files. Nothing that shares their memory may be used afterwards; a caller who
 // cannot be sure of that leaves them mapped, which costs only address space.
 func (f *File) Close() error {
-	var err error
-	for i := range f.mappings {
-		err = errors.Join(err, f.mappings[i].Unmap())
-	}
-	f.mappings, f.external = nil, nil
-	return err
-}
-
-// load returns the content of a file, which must not be written to.
-func (f *File) load(r *os.File) ([]byte, error) {
-	info, err := r.Stat()
-	switch {
-	case err != nil:
-		return nil, err
-	case info.IsDir():
-		return nil, fault.Invalid("this is a folder, not a file")
-	case !info.Mode().IsRegular():
-		return io.ReadAll(io.LimitReader(r, 2<<30)) // a pipe; no protobuf message is longer
-	case info.Size() < minMapped:
-		data := make([]byte, info.Size())
-		_, err := io.ReadFull(r, data)
-		return data, err
-	}
-	mapping, err := mmap.Map(r, mmap.RDONLY, 0)
-	if err != nil {
-		return nil, fmt.Errorf("mapping %d bytes: %w", info.Size(), err)
-	}
-	f.mappings = append(f.mappings, mapping)
-	return mapping, nil
+	f.external = nil
+	return f.files.Close()
 }
 
 func parseModel(data []byte) (*onnxpb.ModelProto, error) {

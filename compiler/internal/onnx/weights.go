@@ -125,7 +125,7 @@ func (f *File) loadInside(name string) ([]byte, error) {
 		return nil, err
 	}
 	defer r.Close()
-	return f.load(r)
+	return f.files.Read(r)
 }
 
 // sparseTensor returns the dense form of a sparse tensor, if that takes at most maxBytes.

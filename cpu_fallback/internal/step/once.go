@@ -29,7 +29,7 @@ func (s Step) Once(n *Node, operands ...*tensor.Tensor) ([]*tensor.Tensor, error
 		for _, part := range f.In {
 			rest = rest[copy(rest, part):]
 		}
-	default:
+	case s.Run != nil:
 		if s.Shared > 0 {
 			f.Shared = Aligned(s.Shared)
 		}

@@ -2,11 +2,9 @@ package passes
 
 import (
 	"encoding/binary"
-	"fmt"
 	"slices"
 
 	"github.com/belay/belay/internal/ir"
-	"github.com/belay/belay/internal/ops"
 )
 
 // comparedBytes is the size up to which constants are equal by their contents. Larger ones are weights, and
@@ -42,14 +40,7 @@ func (ids numbering) of(v *ir.Value) uint64 {
 
 // signature returns a text that two nodes share only if they give the same results.
 func (ids numbering) signature(op ir.Op, in []*ir.Value) string {
-	var text []byte
-	switch op.(type) {
-	case ops.Unary, ops.Binary, ops.Compare:
-		text = append(text, op.Name()...)
-	default:
-		text = fmt.Appendf(text, "%#v", op)
-	}
-	text = append(text, 0)
+	text := append([]byte(ir.Describe(op)), 0)
 	for _, v := range in {
 		text = binary.AppendUvarint(text, ids.of(v))
 	}

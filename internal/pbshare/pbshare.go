@@ -75,4 +75,3 @@ func submessage(m protoreflect.Message, number protowire.Number) protoreflect.Me
 	}
 	return m.Mutable(field).Message()
 }
-

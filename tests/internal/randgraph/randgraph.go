@@ -196,7 +196,9 @@ func (g *generator) moved(name string, x value, shape []int) value {
 }
 
 // rounded records an output of floating arithmetic that runtimes may round differently.
-func (g *generator) rounded(name string, shape []int) value { return g.result(name, g.float, shape, false) }
+func (g *generator) rounded(name string, shape []int) value {
+	return g.result(name, g.float, shape, false)
+}
 
 func count(shape []int) int {
 	n := 1

@@ -12,6 +12,7 @@ import (
 
 	"github.com/belay/belay/ascend/internal/build"
 	"github.com/belay/belay/ascend/internal/cann"
+	"github.com/belay/belay/internal/air"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/ir"
 	"github.com/belay/belay/internal/program"
@@ -104,7 +105,7 @@ func explain(failure *build.Failure, part *program.DevicePart) error {
 	var tips []string
 	for _, message := range failure.Messages {
 		var about string
-		for _, origin := range mentioned(message.Text, part.Origins) {
+		for _, origin := range mentioned(message.Text, air.Origins(part.Air)) {
 			about += origin.String() + ": "
 		}
 		lines = append(lines, about+message.String())

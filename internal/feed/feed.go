@@ -85,7 +85,7 @@ func (f *Feed) addFile(port program.Port, path string) error {
 func (f *Feed) addUnnamed(path string) error {
 	if _, err := os.Stat(path); err != nil && strings.Contains(path, "=") {
 		name, _, _ := strings.Cut(path, "=")
-		return f.unknown(name)
+		return unknown(name, f.Required)
 	}
 	var guess program.Port
 	if unbound := f.unbound(); len(unbound) == 1 {
@@ -118,7 +118,7 @@ func (f *Feed) choose(v tensor.Named, alone bool) (program.Port, error) {
 	}
 	switch {
 	case !alone:
-		return program.Port{}, f.unknown(v.Name)
+		return program.Port{}, unknown(v.Name, f.Required)
 	case len(candidates) != 1:
 		return program.Port{}, fault.Invalid("cannot tell which input this %v is for: write NAME=FILE; the inputs are %s",
 			v.Value, describe(f.Required))
@@ -126,8 +126,8 @@ func (f *Feed) choose(v tensor.Named, alone bool) (program.Port, error) {
 	return candidates[0], nil
 }
 
-func (f *Feed) unknown(name string) error {
-	return fault.Invalid("the model has no input %q: its inputs are %s", name, describe(f.Required))
+func unknown(name string, ports []program.Port) error {
+	return fault.Invalid("the model has no input %q: its inputs are %s", name, describe(ports))
 }
 
 // AddDataSet binds input_0.pb, input_1.pb and so on, or their like in .npy, to the inputs that have no value yet:
@@ -188,9 +188,6 @@ func (f *Feed) bind(port program.Port, v tensor.Value) error {
 	if f.Values[port.Name] != nil {
 		return fault.Invalid("input %q is given twice", port.Name)
 	}
-	if _, wrapped := v.(*tensor.Optional); port.Type.Kind&ir.Optional != 0 && !wrapped {
-		v = &tensor.Optional{Value: v}
-	}
 	f.Values[port.Name] = v
 	return nil
 }
@@ -207,21 +204,45 @@ func (f *Feed) Shapes(spec shapes.Spec) shapes.Spec {
 	return spec
 }
 
-// Ordered returns the value of each of the ports. An optional that is not given is empty.
-func (f *Feed) Ordered(ports []program.Port) ([]tensor.Value, error) {
+// Order returns the value of each of the ports. An optional may be given as what it holds, or not at all.
+func Order(ports []program.Port, byName map[string]tensor.Value) ([]tensor.Value, error) {
 	values := make([]tensor.Value, len(ports))
 	var missing []program.Port
+	taken := 0
 	for i, port := range ports {
-		switch values[i] = f.Values[port.Name]; {
-		case values[i] != nil:
-		case port.Type.Kind&ir.Optional != 0:
-			values[i] = &tensor.Optional{}
-		default:
+		v := byName[port.Name]
+		if v != nil {
+			taken++
+		}
+		if _, wrapped := v.(*tensor.Optional); port.Type.Kind&ir.Optional != 0 && !wrapped {
+			v = &tensor.Optional{Value: v}
+		}
+		if values[i] = v; v == nil {
 			missing = append(missing, port)
 		}
 	}
+	if taken < len(byName) {
+		for _, name := range slices.Sorted(maps.Keys(byName)) {
+			if !slices.ContainsFunc(ports, func(p program.Port) bool { return p.Name == name }) {
+				return nil, unknown(name, ports)
+			}
+		}
+	}
 	if missing != nil {
-		return nil, fault.Invalid("no value was given for input %s: use --input NAME=FILE or --data DIR", describe(missing))
+		return nil, fault.Invalid("no value was given for input %s", describe(missing))
+	}
+	return values, nil
+}
+
+// For returns the value of each input of the compiled model, which may have been cut so that it needs fewer.
+func (f *Feed) For(ports []program.Port) ([]tensor.Value, error) {
+	needed := map[string]tensor.Value{}
+	for _, port := range ports {
+		needed[port.Name] = f.Values[port.Name]
+	}
+	values, err := Order(ports, needed)
+	if err != nil {
+		return nil, fmt.Errorf("%w: use --input NAME=FILE or --data DIR", err)
 	}
 	return values, nil
 }

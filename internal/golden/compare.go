@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/metric"
 	"github.com/belay/belay/tensor"
 )
@@ -145,4 +146,12 @@ func Element(t *tensor.Tensor, i int) string {
 		return fmt.Sprint(tensor.Data[complex64](t)[i])
 	}
 	return fmt.Sprint(tensor.Data[complex128](t)[i])
+}
+
+// Validate returns an error unless each field is a bound that a result could meet.
+func (t Tolerance) Validate() error {
+	if min(t.Relative, t.Absolute, t.MaxError) >= 0 && math.Abs(t.MinCosine) <= 1 {
+		return nil
+	}
+	return fault.Invalid("a tolerance must not be negative, and a cosine lies between -1 and 1")
 }

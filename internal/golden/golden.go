@@ -79,6 +79,9 @@ type Verdict struct {
 
 // Check compares each output with its golden in dir. Its error means that they could not be compared.
 func Check(dir string, outputs []tensor.Named, tolerance Tolerance) ([]Verdict, error) {
+	if err := tolerance.Validate(); err != nil {
+		return nil, err
+	}
 	stored, err := readIndex(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		stored, err = listOutputs(dir)

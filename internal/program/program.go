@@ -3,7 +3,9 @@ package program
 
 import (
 	"context"
+	"slices"
 
+	"github.com/belay/belay/internal/air"
 	"github.com/belay/belay/internal/ir"
 	"github.com/belay/belay/tensor"
 )
@@ -46,9 +48,6 @@ type DevicePart struct {
 	ATCFlags []string `json:"atc_flags,omitempty"` // tuning flags, as --name=value
 	// ATCFiles holds the text of each tuning flag that names a file, by the flag's name.
 	ATCFiles map[string]string `json:"atc_files,omitempty"`
-	// Origins and Tensors tie the graph to the user's model: the first by GE's node, the second by "node:port".
-	Origins map[string]ir.Origin `json:"origins,omitempty"`
-	Tensors map[string]string    `json:"tensors,omitempty"`
 
 	Air     []byte            `json:"-"`
 	Weights map[string][]byte `json:"-"` // files that Air refers to, by their path from it
@@ -98,4 +97,30 @@ func (p Part) Ports() (inputs, outputs []Port) {
 		return p.Device.Inputs, p.Device.Outputs
 	}
 	return Ports(p.Host)
+}
+
+// OnlyDevicePart returns the device part that is the whole program, with the program's own ports; or nil.
+func (p *Program) OnlyDevicePart() *DevicePart {
+	if len(p.Parts) != 1 || !slices.Equal(p.Parts[0].Inputs, slots(0, len(p.Inputs))) ||
+		!slices.Equal(p.Parts[0].Outputs, p.OutputSlots) {
+		return nil
+	}
+	return p.Parts[0].Device
+}
+
+// Name gives each of a run's results its output's name.
+func (p *Program) Name(results []tensor.Value) []tensor.Named {
+	named := make([]tensor.Named, len(results))
+	for i, v := range results {
+		named[i] = tensor.Named{Name: p.Outputs[i].Name, Value: v}
+	}
+	return named
+}
+
+// Graph returns the part's graph: of core operators on the host, and of GE's on the device.
+func (p Part) Graph() (*ir.Graph, error) {
+	if p.Device == nil {
+		return p.Host, nil
+	}
+	return air.Decode(p.Device.Air, air.Weights(p.Device.Weights).Read)
 }

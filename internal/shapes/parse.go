@@ -15,8 +15,9 @@ type Spec struct {
 	Inputs []Input
 	Kind   program.GearKind
 	// Gears holds, for each gear, the batch size; or the height and width; or a size for each open axis,
-	// taking those of Inputs first.
-	Gears [][]int
+	// taking those of Inputs first, as atc does, unless ModelOrder is set.
+	Gears      [][]int
+	ModelOrder bool
 }
 
 // Input is the shape of one input.

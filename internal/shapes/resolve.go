@@ -84,7 +84,7 @@ func (s Spec) columns(ports []program.Port) (columns []int, width int, err error
 	for i, owner := range owners {
 		columns[i] = 0
 		for k, other := range owners {
-			if other < owner || other == owner && k < i {
+			if tied := s.ModelOrder || other == owner; tied && k < i || !tied && other < owner {
 				columns[i]++
 			}
 		}

@@ -1,0 +1,47 @@
+package compiler
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/belay/belay/internal/program"
+	"github.com/belay/belay/internal/shapes"
+	"github.com/belay/belay/lowering"
+	"github.com/belay/belay/tensor"
+)
+
+// Options say what to make of a model. The zero Options compile it as it is declared, for the CPU alone.
+type Options struct {
+	Chip       string             // empty for a compiled model's own, and else for none
+	Precision  lowering.Precision // fp16 if empty
+	Keep       []string           // the entries of a keep_dtype file
+	NoFallback bool               // refuse a model that needs a host part
+	Frames     bool               // write loops as frames rather than as While
+	Strict     bool               // refuse a model that needs a repair
+
+	Shapes  shapes.Spec
+	Outputs []string // in place of the model's own: tensors' names, or node:index
+	// InputTypes and OutputTypes give ports, by name, other types than the model's; "" stands for every output.
+	InputTypes, OutputTypes map[string]tensor.DType
+
+	ATCFlags []string // as in program.DevicePart
+	ATCFiles map[string]string
+
+	Limits Limits
+	Warn   func(message string) // may be nil
+}
+
+// Limits bound the work that a file can ask for. A field that is zero takes its default.
+type Limits struct {
+	Nodes     int   // counting each expansion of a function
+	Nesting   int   // of bodies and function calls
+	Expansion int64 // the bytes that sparse tensors, or an archive's compressed members, expand to
+}
+
+func (l Limits) expansion() int64 { return cmp.Or(l.Expansion, program.DefaultMaxExpansion) }
+
+func (o Options) warn(format string, args ...any) {
+	if o.Warn != nil {
+		o.Warn(fmt.Sprintf(format, args...))
+	}
+}

@@ -1,0 +1,135 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/compiler"
+	"github.com/belay/belay/internal/feed"
+	"github.com/belay/belay/internal/program"
+	"github.com/belay/belay/internal/runner"
+	"github.com/belay/belay/tensor"
+)
+
+// inputFlags are the flags that give a model its inputs.
+type inputFlags struct {
+	files  []string
+	data   string
+	random bool
+	seed   uint64
+}
+
+func (f *inputFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVar(&f.files, "input", nil, "an input, as `NAME=FILE`; a NAME that is plain may be left out; may be repeated")
+	flags.StringVar(&f.data, "data", "", "a `folder` of input_0.pb, input_1.pb and so on, as in ONNX's test data")
+	flags.BoolVar(&f.random, "random-inputs", f.random, "make up the inputs that are not given")
+	flags.Uint64Var(&f.seed, "seed", 0, "the seed of made-up inputs")
+}
+
+// read returns the inputs that were given for a model.
+func (f *inputFlags) read(model *compiler.Model) (*feed.Feed, error) {
+	required, optional, err := model.Inputs()
+	if err != nil {
+		return nil, err
+	}
+	given := feed.New(required, optional)
+	if err := given.AddFiles(f.files); err != nil || f.data == "" {
+		return given, err
+	}
+	return given, given.AddDataSet(f.data)
+}
+
+// values returns the value of each port, made up where that is allowed.
+func (f *inputFlags) values(cmd *cobra.Command, given *feed.Feed, ports []program.Port) ([]tensor.Value, error) {
+	if f.random {
+		filled, err := given.FillRandom(ports, f.seed)
+		if err != nil {
+			return nil, err
+		}
+		if filled != nil {
+			warner(cmd)(fmt.Sprintf("inputs %q are random, with seed %d", filled, f.seed))
+		}
+	}
+	return given.For(ports)
+}
+
+// backendFlags are the flags that say where a program runs.
+type backendFlags struct{ runner.Options }
+
+func (f *backendFlags) add(cmd *cobra.Command) {
+	f.Backend = runner.Sim
+	addChoice(cmd, &f.Backend, "backend", "what runs the model", runner.Sim, runner.CPU, runner.Ascend)
+	flags := cmd.Flags()
+	flags.IntVar(&f.Threads, "threads", 0, "the threads of a run; by default all cores")
+	flags.Var((*sizeFlag)(&f.MaxMemory), "max-memory", "raise or lower the limit on a run's tensors")
+}
+
+func (f *backendFlags) check() error {
+	if f.Threads < 0 {
+		return usagef("--threads is %d, want a positive number", f.Threads)
+	}
+	return nil
+}
+
+// runFlags are the flags of a command that runs a model.
+type runFlags struct {
+	model   modelFlags
+	inputs  inputFlags
+	backend backendFlags
+}
+
+func (f *runFlags) add(cmd *cobra.Command) {
+	f.model.add(cmd)
+	f.inputs.add(cmd)
+	f.backend.add(cmd)
+}
+
+// job is a loaded program and its inputs.
+type job struct {
+	program *program.Program
+	inputs  []tensor.Value
+	program.Executable
+}
+
+// prepare compiles a model for the shapes of its inputs, and loads it.
+func (f *runFlags) prepare(cmd *cobra.Command, path string) (*job, error) {
+	if err := f.backend.check(); err != nil {
+		return nil, err
+	}
+	model, options, err := f.model.open(cmd, path)
+	if err != nil {
+		return nil, err
+	}
+	given, err := f.inputs.read(model)
+	if err != nil {
+		return nil, err
+	}
+	if model.Compiled() == nil {
+		options.Shapes = given.Shapes(options.Shapes)
+		if f.backend.Backend == runner.CPU {
+			options.Chip = ""
+		}
+	}
+	j := &job{}
+	if j.program, err = model.Compile(options); err != nil {
+		return nil, err
+	}
+	if j.inputs, err = f.inputs.values(cmd, given, j.program.Inputs); err != nil {
+		return nil, err
+	}
+	j.Executable, err = runner.Load(cmd.Context(), j.program, f.backend.Options)
+	return j, err
+}
+
+// runOnce prepares a model, runs it, and releases it.
+func (f *runFlags) runOnce(cmd *cobra.Command, path string) ([]tensor.Named, error) {
+	j, err := f.prepare(cmd, path)
+	if err != nil {
+		return nil, err
+	}
+	results, err := j.Run(cmd.Context(), j.inputs)
+	return j.program.Name(results), errors.Join(err, j.Close())
+}

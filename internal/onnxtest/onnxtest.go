@@ -1,4 +1,4 @@
-// Package onnxtest builds ONNX models for tests.
+// Package onnxtest builds ONNX models for tests, malformed ones included: from text, or node by node.
 package onnxtest
 
 import (

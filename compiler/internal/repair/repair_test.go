@@ -12,10 +12,10 @@ import (
 	"google.golang.org/protobuf/testing/protocmp"
 
 	"github.com/belay/belay/compiler/internal/onnx"
-	"github.com/belay/belay/compiler/internal/onnxtest"
 	"github.com/belay/belay/compiler/internal/repair"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/onnxpb"
+	"github.com/belay/belay/internal/onnxtest"
 )
 
 var repairs = []struct {

@@ -1,4 +1,3 @@
-// Package onnxtest lets tests write ONNX models, malformed ones included, as text.
 package onnxtest
 
 import (

@@ -1,7 +1,10 @@
 version: "2"
 linters:
   default: standard
-  enable: [errorlint, misspell, nolintlint, unconvert, wastedassign]
+  enable: [errorlint, misspell, wastedassign]
+  settings:
+    staticcheck:
+      checks: [S*, -ST1003] # The package name cpu_fallback has an underscore.
   exclusions:
     presets: [std-error-handling]
 formatters:

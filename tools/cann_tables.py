@@ -65,7 +65,7 @@ def attribute(attr: Json) -> str:
         return f"{attr['name']}:{attr['type']}"
     default = attr.get("default", attr.get("default_expr"))
     if attr["type"] == "Type":
-        default = TYPE_NUMBERS[default]
+        default = TYPE_NUMBERS[str(default)]
     if attr["type"] == "Tensor":
         default = None
     return f"{attr['name']}:{attr['type']}={json.dumps(default, separators=(',', ':'))}"

@@ -1,4 +1,3 @@
-#!/usr/bin/env python3
 """Train the demo's digit classifier, and write digits.onnx and held_out.npz beside this script.
 
 The data is "Optical Recognition of Handwritten Digits" by E. Alpaydin and C. Kaynak (UCI Machine Learning
@@ -13,7 +12,7 @@ import onnx
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from onnx import TensorProto, helper, numpy_helper
-from sklearn.datasets import load_digits  # type: ignore[import-untyped]
+from sklearn.datasets import load_digits
 
 Array = NDArray[np.float64]
 Weights = dict[str, Array]

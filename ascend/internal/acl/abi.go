@@ -80,7 +80,7 @@ type functions struct {
 
 // ioDims is an aclmdlIODims.
 type ioDims struct {
-	name     [128]byte
+	name     [128]byte //nolint:unused // AscendCL writes it.
 	dimCount uint64
 	dims     [maxDims]int64
 }

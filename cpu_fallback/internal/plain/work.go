@@ -66,7 +66,7 @@ func bounds[T number](dtype tensor.DType) (lowest, highest T) {
 	return 0, T(uint64(math.MaxUint64) >> (64 - dtype.Bits()))
 }
 
-func isNaN[T number](x T) bool { return x != x } //nolint:gocritic,staticcheck // only a NaN differs from itself
+func isNaN[T number](x T) bool { return x != x } // only a NaN differs from itself
 
 // mulAdd returns the function a*b + c, rounded once.
 func mulAdd[T number]() func(a, b, c T) T {

@@ -33,7 +33,10 @@ func (m *Model) adopt(o Options) (*program.Program, error) {
 	if o.Precision != "" && string(o.Precision) != p.Precision || o.Keep != nil || o.Frames {
 		o.warn("this model runs as it was compiled: precision, kept types and the form of loops are not changed")
 	}
-	if o.Outputs != nil || o.InputTypes != nil || o.OutputTypes != nil {
+	retyped := slices.ContainsFunc(p.Outputs, func(port program.Port) bool {
+		return cmp.Or(o.OutputTypes[port.Name], o.OutputTypes[""], port.Type.DType) != port.Type.DType
+	})
+	if o.Outputs != nil || len(o.InputTypes) > 0 || retyped {
 		return nil, fault.Invalid("the outputs and types of a compiled model cannot be changed: give the .onnx file")
 	}
 	inputs, err := narrowPorts(p.Inputs, o)

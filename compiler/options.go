@@ -21,7 +21,8 @@ type Options struct {
 
 	Shapes  shapes.Spec
 	Outputs []string // in place of the model's own: tensors' names, or node:index
-	// InputTypes and OutputTypes give ports, by name, other types than the model's; "" stands for every output.
+	// InputTypes and OutputTypes give ports other types than the model's. An output goes by its name or by its
+	// entry in Outputs, and "" stands for every output.
 	InputTypes, OutputTypes map[string]tensor.DType
 
 	ATCFlags []string // as in program.DevicePart

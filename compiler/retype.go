@@ -12,7 +12,7 @@ import (
 
 // retype returns g with casts between the types that the options give its ports and its own.
 func retype(g *ir.Graph, o Options) (*ir.Graph, error) {
-	if o.InputTypes == nil && o.OutputTypes == nil {
+	if len(o.InputTypes)+len(o.OutputTypes) == 0 {
 		return g, nil
 	}
 	return ir.Build(func(b *ir.Builder) {
@@ -28,14 +28,14 @@ func retype(g *ir.Graph, o Options) (*ir.Graph, error) {
 			args[i], names[i] = cast(v.Name, b.Input(v.Name, v.WithDType(outer)), v.DType), v.Name
 		}
 		requireKnown("input", o.InputTypes, names)
-		requireKnown("output", o.OutputTypes, append([]string{""}, g.OutputNames...))
+		requireKnown("output", o.OutputTypes, slices.Concat([]string{""}, g.OutputNames, o.Outputs))
 		for i, v := range b.Inline(g, args, nil) {
 			name := g.OutputNames[i]
 			outer := o.OutputTypes[name]
-			if v.DType.IsFloat() {
-				outer = cmp.Or(outer, o.OutputTypes[""])
+			if o.Outputs != nil {
+				outer = cmp.Or(outer, o.OutputTypes[o.Outputs[i]])
 			}
-			b.Output(name, cast(name, v, cmp.Or(outer, v.DType)))
+			b.Output(name, cast(name, v, cmp.Or(outer, o.OutputTypes[""], v.DType)))
 		}
 	})
 }

@@ -48,6 +48,7 @@ MODEL is a .onnx file, a compiled .belay program, or a .air graph.`,
 		verifyCommand(),
 		benchCommand(),
 		inspectCommand(),
+		atcCommand(),
 	)
 	return root
 }

@@ -1,0 +1,48 @@
+package main
+
+import (
+	"errors"
+	"flag"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/internal/atcflags"
+)
+
+func atcCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "atc --model=FILE --framework=5 --output=X --soc_version=CHIP",
+		Short: "Compile a model from a command line of Huawei's atc",
+		Long: `Compile a model from a command line of Huawei's atc. It writes X.belay, and X.om too where CANN is installed.
+Like atc, it refuses a model of which the host would have to run a part.
+
+Obeyed: --model, --framework (5 and 1), --output, --soc_version, --input_shape, --input_shape_range, --input_format,
+--dynamic_batch_size, --dynamic_image_size, --dynamic_dims, --precision_mode, --precision_mode_v2, --keep_dtype,
+--out_nodes, --output_type, --input_fp16_nodes, --insert_op_conf and --log.
+Tuning flags are passed to the real atc. Any other that would change the result is refused by name.`,
+		Example: `  belay atc --model=yolo.onnx --framework=5 --output=yolo --soc_version=Ascend310P3 \
+      --input_shape="images:1,3,640,640" --insert_op_conf=aipp.cfg`,
+		DisableFlagParsing:    true,
+		DisableFlagsInUseLine: true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			command, err := atcflags.Parse(args, warner(cmd))
+			if errors.Is(err, flag.ErrHelp) {
+				return cmd.Help()
+			} else if _, misused := errors.AsType[atcflags.UsageError](err); misused {
+				return usageError{err}
+			} else if err != nil {
+				return err
+			}
+			p, model, err := command.Compile()
+			if err != nil {
+				return err
+			}
+			defer model.Close()
+			path := command.Output + ".belay"
+			if err := p.Save(cmd.Context(), path); err != nil {
+				return err
+			}
+			return printCompiled(cmd, p, path, false)
+		},
+	}
+}

@@ -37,7 +37,7 @@ func classOf(n *ir.Node) class {
 			return arithmetic // an outer product, as of positions and frequencies
 		}
 		return cube
-	case ops.Conv, ops.ConvTranspose:
+	case ops.Conv, ops.ConvTranspose, ops.Recurrent:
 		return cube
 	}
 	return fixed
@@ -65,6 +65,8 @@ func isData(op ir.Op, operand int) bool {
 	case ops.Binary, ops.Compare, ops.Concat, ops.Clip, ops.PRelu, ops.LayerNorm, ops.RMSNorm, ops.Range,
 		ops.MatMul, ops.Conv, ops.ConvTranspose:
 		return true
+	case ops.Recurrent:
+		return operand != recurrentLengths
 	case ops.Where:
 		return operand > 0
 	case ops.Pad, ops.ScatterElements, ops.ScatterND:
@@ -83,3 +85,6 @@ func dataOf(op ir.Op, in []*ir.Value) []*ir.Value {
 	}
 	return data
 }
+
+// recurrentLengths is the one operand of a Recurrent that is no float.
+const recurrentLengths = 4

@@ -1,6 +1,7 @@
 package lowering
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/belay/belay/internal/ge"
@@ -34,13 +35,17 @@ func (e emitter) loop(s *ir.Site) []*ir.Value {
 		state[1] = e.scalar(s.In[1])
 	}
 	counted := trips != nil && holds(state[1]) && holds(s.Bodies[0].Outputs[0])
+	around := slices.Clone(s.In[2:])
+	for _, v := range s.Bodies[0].Captures {
+		around = append(around, s.New(v))
+	}
 	var stacks []stack
 	for _, v := range s.Bodies[0].Outputs[1+carried:] {
 		stack := stack{element: v.Type, at: len(state)}
 		if counted && !v.Unranked {
 			stack.rows = e.vector(e.add(ops.Max, trips, ir.Int(0)))
 		}
-		stacks, state = append(stacks, stack), append(state, stack.empty(e)...)
+		stacks, state = append(stacks, stack), append(state, stack.empty(e, around)...)
 	}
 	goesOn := func(e emitter, state []*ir.Value) *ir.Value {
 		switch {
@@ -78,13 +83,15 @@ type stack struct {
 	rows    *ir.Value // a vector of one element, or nil
 }
 
-func (s stack) empty(e emitter) []*ir.Value {
+// empty returns the stack before the first trip. It takes what sizes it can from the values around the loop.
+func (s stack) empty(e emitter, around []*ir.Value) []*ir.Value {
 	sizes := []*ir.Value{ir.Ints()}
 	for _, d := range s.element.Shape {
-		size, static := d.Int()
-		if sizes = append(sizes, ir.Ints(size)); !static && s.rows != nil {
-			sizes[len(sizes)-1] = e.add(ops.Min, s.rows, ir.Int(1)) // the first trip stretches it
+		size := e.sizeAmong(around, d)
+		if size == nil && s.rows != nil {
+			size = e.add(ops.Min, s.rows, ir.Int(1)) // the first trip stretches it
 		}
+		sizes = append(sizes, cmp.Or(size, ir.Ints(0)))
 	}
 	if s.rows == nil {
 		return []*ir.Value{filled(s.element.DType, 0, 0), e.join(sizes...)}
@@ -113,4 +120,17 @@ func (s stack) result(e emitter, state []*ir.Value) *ir.Value {
 		shape = ir.Ints(sizes...)
 	}
 	return e.reshapeTo(state[s.at], e.vector(state[0]), shape)
+}
+
+// sizeAmong returns the size d as a vector of one element, or nil unless it is a number or a size of some value.
+func (e emitter) sizeAmong(values []*ir.Value, d ir.Dim) *ir.Value {
+	if size, static := d.Int(); static {
+		return ir.Ints(size)
+	}
+	for _, v := range values {
+		if axis := slices.IndexFunc(v.Shape, d.Same); axis >= 0 {
+			return e.sizes(v, axis)
+		}
+	}
+	return nil
 }

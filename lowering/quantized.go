@@ -33,22 +33,9 @@ func (e emitter) signed(x, zero *ir.Value) signedBytes {
 	return signedBytes{x, zero}
 }
 
-// sum adds up bytes along axes, which it keeps.
-func (e emitter) sum(x *ir.Value, axes ...int) *ir.Value {
-	if x.Const != nil && x.Const.Len() > 0 && e.fold != nil && len(axes) == 1 && x.Rank() >= 2 {
-		return e.sumByProduct(x, ops.Axis(axes[0]).In(x.Rank())-x.Rank())
-	}
-	return e.add(ops.Reduce{Kind: ops.ReduceSum, KeepDims: true}, e.cast(x, tensor.Int32), ir.Ints(axes...))
-}
-
-// sumByProduct adds up constant matrices along one of their axes without an int32 copy, which would be
-// too large to fold.
-func (e emitter) sumByProduct(x *ir.Value, axis int) *ir.Value {
-	length := x.Const.Shape()[x.Rank()+axis]
-	if axis == -1 {
-		return e.add(ops.MatMul{}, x, filled(tensor.Int8, 1, length, 1))
-	}
-	return e.add(ops.MatMul{}, filled(tensor.Int8, 1, 1, length), x)
+// sum adds up bytes along an axis, which it keeps.
+func (e emitter) sum(x *ir.Value, axis int) *ir.Value {
+	return e.add(ops.Reduce{Kind: ops.ReduceSum, KeepDims: true}, e.cast(x, tensor.Int32), ir.Ints(axis))
 }
 
 // centredSum returns Σ(w-wZero) along an axis.

@@ -88,25 +88,29 @@ def prototypes(names: list[str]) -> Iterator[str]:
         yield " | ".join(" ".join(part) for part in ([name], *sides, attrs)).rstrip()
 
 
-def signature(kernel: Json, ports: slice) -> str:
-    sides = [
-        [type_set(port.get("dtypes")) for port in kernel.get("io", []) if port["io"].startswith(side)][ports]
-        for side in ("input", "output")
-    ]
-    return " | ".join(" ".join(side) for side in sides)
+def signature(kernel: Json, prototype: Json, ports: slice) -> str:
+    """Gives a kernel's types in the order of the prototype's ports, which the kernel lists do not always keep."""
+    sides = []
+    for side in ("input", "output"):
+        listed = [port for port in kernel.get("io", []) if side in port["io"]]
+        order = [port["name"] for port in prototype[side + "s"]]
+        if all(port.get("name") in order for port in listed):
+            listed.sort(key=lambda port: order.index(port["name"]))
+        sides.append(" ".join([type_set(port.get("dtypes")) for port in listed][ports]))
+    return " | ".join(sides)
 
 
 def kernels(names: list[str]) -> Iterator[str]:
     yield "# operator, and the families whose AI Core has the kernel (cpu: any AI CPU) | input types | output types"
-    published = facts("ge_kernels.json", "engines")
+    published, ops = facts("ge_kernels.json", "engines"), facts("ge_ops.json", "ops")
     for name in names:
         places: dict[str, dict[str, None]] = {}
         for engine, place in ENGINES.items():
             if name in published[engine]:
-                places.setdefault(signature(published[engine][name], slice(None)), {})[place] = None
+                places.setdefault(signature(published[engine][name], ops[name], slice(None)), {})[place] = None
             if name + "D" in published[engine] and place != "cpu":
                 # The twin takes its later operands as attributes, so only its first port says anything.
-                places.setdefault(signature(published[engine][name + "D"], slice(1)), {})[place] = None
+                places.setdefault(signature(published[engine][name + "D"], ops[name], slice(1)), {})[place] = None
         for types, where in places.items():
             yield f"{name} {' '.join(where)} | {types}".rstrip()
 

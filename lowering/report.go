@@ -23,6 +23,8 @@ type Placement struct {
 	AICPU     []string `json:"ai_cpu,omitempty"`    // those of them that run on the device's slow AI CPU
 }
 
+func placementOf(o ir.Origin) Placement { return Placement{Node: o.Name, Type: o.Type, Opset: o.Opset} }
+
 func (p Placement) origin() ir.Origin { return ir.Origin{Name: p.Node, Type: p.Type, Opset: p.Opset} }
 
 // String names the node as messages do.
@@ -40,7 +42,7 @@ func placements(g *ir.Graph) []Placement {
 	g.Walk(func(n *ir.Node) {
 		if o := n.Origin; !seen[o] {
 			seen[o] = true
-			nodes = append(nodes, Placement{Node: o.Name, Type: o.Type, Opset: o.Opset})
+			nodes = append(nodes, placementOf(o))
 		}
 	})
 	return nodes
@@ -66,6 +68,31 @@ func report(
 		if part.Device {
 			part.Graph.Walk(func(n *ir.Node) { byOrigin[n.Origin].note(n, chip) })
 		}
+	}
+	return nodes
+}
+
+// Describe lists the nodes of parts that were lowered earlier, and says where each runs. A GE node that the chip
+// cannot run, as a file of another tool may hold, has a Reason.
+func Describe(parts []Part, chip *soc.Chip) []Placement {
+	var nodes []Placement
+	at := map[ir.Origin]int{}
+	for _, part := range parts {
+		part.Graph.Walk(func(n *ir.Node) {
+			if _, seen := at[n.Origin]; !seen {
+				at[n.Origin], nodes = len(nodes), append(nodes, placementOf(n.Origin))
+			}
+			p := &nodes[at[n.Origin]]
+			if !part.Device {
+				p.Host, p.Reason, p.Advice = true, "it was compiled for the host", "check the .onnx file, to see why"
+				return
+			}
+			p.note(n, chip)
+			if _, fails := n.Op.(ge.Fail); !fails && ge.EngineFor(chip, n) == soc.None {
+				why := emitter{chip: chip}.lacksKernel(n)
+				p.Reason, p.Advice = why.reason, why.advice
+			}
+		})
 	}
 	return nodes
 }

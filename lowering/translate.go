@@ -180,23 +180,25 @@ func (e emitter) device(op ge.Op, in ...*ir.Value) []*ir.Value {
 }
 
 func (e emitter) requireKernel(n *ir.Node) {
-	values := slices.Concat(n.Inputs, n.Outputs)
-	requirePortable(values...)
-	if ge.EngineFor(e.chip, n) != soc.None {
-		return
+	requirePortable(slices.Concat(n.Inputs, n.Outputs)...)
+	if ge.EngineFor(e.chip, n) == soc.None {
+		ir.Abort(e.lacksKernel(n))
 	}
+}
+
+func (e emitter) lacksKernel(n *ir.Node) *refusal {
 	var dtypes []tensor.DType
 	var names []string
-	for _, v := range values {
+	for _, v := range slices.Concat(n.Inputs, n.Outputs) {
 		if v != nil && !slices.Contains(dtypes, v.DType) {
 			dtypes, names = append(dtypes, v.DType), append(names, v.DType.String())
 		}
 	}
-	ir.Abort(&refusal{
+	return &refusal{
 		reason:  fmt.Sprintf("%v has no %s kernel for %s", e.chip, n.Op.Name(), strings.Join(names, " and ")),
 		advice:  e.adviceOnTypes(n, dtypes),
 		ofTypes: true,
-	})
+	}
 }
 
 func (e emitter) adviceOnTypes(n *ir.Node, dtypes []tensor.DType) string {

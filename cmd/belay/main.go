@@ -47,6 +47,7 @@ MODEL is a .onnx file, a compiled .belay program, or a .air graph.`,
 		runCommand(),
 		verifyCommand(),
 		benchCommand(),
+		checkCommand(),
 		inspectCommand(),
 		atcCommand(),
 	)

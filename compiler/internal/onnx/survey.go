@@ -56,19 +56,32 @@ func (im *importer) definition(op operator) *onnxpb.FunctionProto {
 	return im.functions[op]
 }
 
+// Refusal is a node whose operator cannot be imported.
+type Refusal struct {
+	Node   string `json:"node"`
+	Type   string `json:"type"` // with its domain, if that is not the default
+	Reason string `json:"reason"`
+}
+
 // survey reports, all at once, the operators among nodes and the functions they call that cannot be imported.
 func (im *importer) survey(nodes []*onnxpb.NodeProto, opsets map[string]int) error {
+	refused, err := im.refusals(nodes, opsets)
+	if len(refused) == 0 {
+		return err
+	}
+	return fault.Unsupported("%s", describeRefusals(refused))
+}
+
+func (im *importer) refusals(nodes []*onnxpb.NodeProto, opsets map[string]int) (refused []Refusal, err error) {
 	type body struct {
 		nodes  []*onnxpb.NodeProto
 		opsets map[string]int
 	}
-	var refusals []string
-	users := map[string][]string{}
 	called := map[*onnxpb.FunctionProto]bool{}
 	for queue := []body{{nodes, opsets}}; len(queue) > 0; queue = queue[1:] {
 		opsets := queue[0].opsets
 		if opsets[""] > MaxOpset {
-			return fault.Unsupported("the model uses opset %d, and the newest that belay knows is %d: "+
+			return nil, fault.Unsupported("the model uses opset %d, and the newest that belay knows is %d: "+
 				"export it with an older opset, or update belay", opsets[""], MaxOpset)
 		}
 		walk(queue[0].nodes, func(n *onnxpb.NodeProto) {
@@ -78,21 +91,59 @@ func (im *importer) survey(nodes []*onnxpb.NodeProto, opsets map[string]int) err
 					called[f], queue = true, append(queue, body{f.GetNode(), functionOpsets(f, opsets)})
 				}
 			} else if why := whyRefused(op, opsets[op.domain]); why != "" {
-				refusal := fmt.Sprintf("%q: %s", strings.TrimPrefix(op.domain+"."+op.name, "."), why)
-				if users[refusal] = append(users[refusal], im.names[n]); len(users[refusal]) == 1 {
-					refusals = append(refusals, refusal)
-				}
+				refused = append(refused, Refusal{im.names[n], strings.TrimPrefix(op.domain+"."+op.name, "."), why})
 			}
 		})
 	}
-	if len(refusals) == 0 {
-		return nil
-	}
-	return fault.Unsupported("%s", describeRefusals(refusals, users))
+	return refused, nil
 }
 
-func describeRefusals(refusals []string, users map[string][]string) string {
+// Survey returns the nodes that the outputs need and that cannot be imported. If there are any, it also returns
+// the tensors at which the rest of the model ends: outputs with which it can be.
+func Survey(file *File, outputs []string) (refused []Refusal, cut []string, err error) {
+	im := newImporter(file, Limits{})
+	if outputs, err = im.chooseOutputs(outputs); err != nil {
+		return nil, nil, err
+	}
+	nodes, _ := neededBy(file.Model.GetGraph().GetNode(), outputs)
+	opsets := modelOpsets(file.Model)
+	if refused, err = im.refusals(nodes, opsets); len(refused) == 0 {
+		return nil, nil, err
+	}
+	lost, computed := map[string]bool{}, map[string]bool{}
+	reach := func(names []string) {
+		for _, name := range names {
+			if computed[name] {
+				cut, computed[name] = append(cut, name), false
+			}
+		}
+	}
+	for _, n := range nodes {
+		alone := []*onnxpb.NodeProto{n}
+		_, reads := neededBy(alone, n.GetOutput())
+		names := slices.Sorted(maps.Keys(reads))
+		isLost := slices.ContainsFunc(names, func(name string) bool { return lost[name] }) || im.survey(alone, opsets) != nil
+		if isLost {
+			reach(names)
+		}
+		for _, name := range n.GetOutput() {
+			lost[name], computed[name] = isLost && name != "", !isLost && name != "" && n.GetOpType() != "Constant"
+		}
+	}
+	reach(outputs)
+	return refused, cut, nil
+}
+
+func describeRefusals(refused []Refusal) string {
 	const shown = 3
+	var refusals []string
+	users := map[string][]string{}
+	for _, r := range refused {
+		refusal := fmt.Sprintf("%q: %s", r.Type, r.Reason)
+		if users[refusal] = append(users[refusal], r.Node); len(users[refusal]) == 1 {
+			refusals = append(refusals, refusal)
+		}
+	}
 	lines := mapEach(refusals, func(refusal string) string {
 		nodes := users[refusal]
 		where := strings.Join(mapEach(nodes[:min(len(nodes), shown)], func(name string) string {

@@ -158,10 +158,18 @@ func (n *node) convert(to tensor.DType) []*ir.Value {
 	if to == tensor.Float8E8M0 {
 		op.Rounding = rounding
 	}
-	if x := n.in(0); x.DType == to {
+	// The specification leaves the last two cases open, and ONNX's own tests settle them.
+	x := n.in(0)
+	switch {
+	case x.DType == to:
 		return one(x)
+	case x.DType.IsFloat() && to.IsInteger() && to.Bits() < 8: // wraps
+		x = n.cast(x, tensor.Int32)
+	case x.DType.IsFloat() && to == tensor.Float4E2M1: // has no NaN, which becomes -0
+		x = n.widen(x)
+		x = n.where(n.equal(x, x), x, ops.Like(x, math.Copysign(0, -1)))
 	}
-	return n.Emit(op, n.in(0))
+	return n.Emit(op, x)
 }
 
 func isFloat8(dtype tensor.DType) bool { return dtype.IsFloat() && dtype.Bits() == 8 }

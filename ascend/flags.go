@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/ascend/internal/build"
+	"github.com/belay/belay/internal/air"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/program"
 )
@@ -68,14 +69,14 @@ func turnOffHF32(job *build.Job) {
 	job.Files["op_precision_mode"] = modes
 }
 
-// addShapes repeats the graph's shapes in flags, where they are open.
+// addShapes repeats the graph's shapes in flags, where they are open. atc knows an input by its Data node.
 func addShapes(job *build.Job, part *program.DevicePart) error {
 	if part.AIPP != "" {
 		job.Files["insert_op_conf"] = []byte(part.AIPP)
 		job.Flags["input_format"] = "NCHW"
 	}
+	var ranked, openAxes []int
 	var shapes []string
-	var openAxes []int
 	for i, port := range part.Inputs {
 		if port.Type.Unranked {
 			continue
@@ -87,13 +88,23 @@ func addShapes(job *build.Job, part *program.DevicePart) error {
 				openAxes = append(openAxes, axis)
 			}
 		}
-		shapes = append(shapes, port.Name+":"+strings.Join(sizes, ","))
+		ranked, shapes = append(ranked, i), append(shapes, strings.Join(sizes, ","))
 	}
 	if len(openAxes) == 0 {
 		return nil
 	}
-	if at := slices.IndexFunc(part.Inputs, func(p program.Port) bool { return strings.Contains(p.Name, ";") }); at >= 0 {
-		return fault.Unsupported("atc cannot be told the shape of %q, whose name has a semicolon", part.Inputs[at].Name)
+	nodes, _, err := air.Ends(part.Air)
+	if err != nil {
+		return err
+	}
+	if len(nodes) != len(part.Inputs) {
+		return fault.Invalid("part %q has %d inputs, but its .air graph has %d", part.Name, len(part.Inputs), len(nodes))
+	}
+	for k, i := range ranked {
+		if strings.Contains(nodes[i], ";") {
+			return fault.Unsupported("atc cannot be told the shape of %q, whose name has a semicolon", nodes[i])
+		}
+		shapes[k] = nodes[i] + ":" + shapes[k]
 	}
 	job.Flags["input_shape"] = strings.Join(shapes, ";")
 	if len(part.Shapes.Gears) > 0 {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/compiler"
+	"github.com/belay/belay/internal/air"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/program"
 	"github.com/belay/belay/internal/shapes"
@@ -61,12 +62,27 @@ func (c *Command) Compile() (*program.Program, *compiler.Model, error) {
 	if c.air != (model.Compiled() != nil) {
 		err = fault.Invalid("%s does not suit --framework=%s: 5 is for ONNX, and 1 for .air", c.Model, c.values["framework"])
 	} else {
-		p, err = model.Compile(c.Options)
+		p, err = model.Compile(byDataNode(c.Options, model.Compiled()))
 	}
 	if err != nil {
 		return nil, nil, errors.Join(err, model.Close())
 	}
 	return p, model, nil
+}
+
+// byDataNode lets shapes name the inputs of a .air file as atc does: by their Data nodes.
+func byDataNode(o compiler.Options, p *program.Program) compiler.Options {
+	if p == nil || p.OnlyDevicePart() == nil {
+		return o
+	}
+	nodes, _, _ := air.Ends(p.OnlyDevicePart().Air)
+	o.Shapes.Inputs = slices.Clone(o.Shapes.Inputs)
+	for i, in := range o.Shapes.Inputs {
+		if at := slices.Index(nodes, in.Name); 0 <= at && at < len(p.Inputs) {
+			o.Shapes.Inputs[i].Name = p.Inputs[at].Name
+		}
+	}
+	return o
 }
 
 // readOthers sees to the flags that belay does not obey itself.

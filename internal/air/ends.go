@@ -1,0 +1,17 @@
+package air
+
+import "github.com/belay/belay/internal/ir"
+
+// Ends returns the names by which atc and AscendCL know a .air file's inputs and outputs: each input's Data node,
+// and each output's node:index. They need not be the names of the user's tensors.
+func Ends(data []byte) (inputs, outputs []string, err error) {
+	model, err := parse(data)
+	if err != nil {
+		return nil, nil, err
+	}
+	err = ir.Try(func() {
+		g := analyse(model.GetGraphs()[0])
+		inputs, outputs = each(g.inputs, (*node).GetName), each(g.end.operands, port.String)
+	})
+	return inputs, outputs, err
+}

@@ -24,6 +24,8 @@ type Options struct {
 
 	// IEEE lets float16 overflow to infinity even on a chip that saturates.
 	IEEE bool
+	// Saturate does the reverse, as a card of the A2 or A3 family can be told to.
+	Saturate bool
 
 	// Observer sees tensors under their names in the user's model, or for a .air file of another tool
 	// under those of its nodes.
@@ -48,7 +50,8 @@ func (s backend) Load(ctx context.Context, part *program.DevicePart) (program.Ex
 		return nil, err
 	}
 	engine, err := cpu_fallback.New(g, cpu_fallback.Options{
-		Threads: s.Threads, MaxMemory: s.MaxMemory, Observer: s.Observer, Saturate: chip.Saturates() && !s.IEEE,
+		Threads: s.Threads, MaxMemory: s.MaxMemory, Observer: s.Observer,
+		Saturate: s.Saturate || chip.Saturates() && !s.IEEE,
 	})
 	if err != nil {
 		return nil, err

@@ -18,20 +18,37 @@ import (
 	"github.com/belay/belay/internal/program"
 )
 
-// ErrRejected is the kind of error of a compiler that ran, and refused a part or crashed.
-var ErrRejected = errors.New("rejected by CANN's compiler")
+// Kinds of error, told apart with errors.Is.
+var (
+	// ErrNotFound means that CANN, or its atc, is not installed.
+	ErrNotFound = cann.ErrNotFound
+	// ErrRejected means that the compiler ran, and refused a part or crashed.
+	ErrRejected = errors.New("rejected by CANN's compiler")
+)
 
-// Compile returns the .om file of a part. It needs CANN, but no card.
-func Compile(ctx context.Context, part *program.DevicePart, options Options) ([]byte, error) {
+// Compile returns a copy of a program whose device parts carry their .om files. It needs CANN, but no card.
+func Compile(ctx context.Context, p *program.Program, options Options) (*program.Program, error) {
 	c, err := newCompiler(options)
 	if err != nil {
 		return nil, err
 	}
-	path, err := c.build(ctx, part)
-	if err != nil {
-		return nil, err
+	compiled := *p
+	compiled.Parts = slices.Clone(p.Parts)
+	for i, part := range p.Parts {
+		if part.Device == nil {
+			continue
+		}
+		device := *part.Device
+		path, err := c.build(ctx, &device)
+		if err != nil {
+			return nil, err
+		}
+		if device.OM, err = os.ReadFile(path); err != nil {
+			return nil, err
+		}
+		compiled.Parts[i].Device = &device
 	}
-	return os.ReadFile(path)
+	return &compiled, nil
 }
 
 type compiler struct {
@@ -103,9 +120,10 @@ const adviceOnKernels = "this CANN lacks a kernel that belay counts on: install 
 func explain(failure *build.Failure, part *program.DevicePart) error {
 	lines := []string{fmt.Sprintf("%s failed on %s for %s (%s)", failure.Compiler, part.Name, part.Chip, failure.Exit)}
 	var tips []string
+	origins := air.Origins(part.Air)
 	for _, message := range failure.Messages {
 		var about string
-		for _, origin := range mentioned(message.Text, air.Origins(part.Air)) {
+		for _, origin := range mentioned(message.Text, origins) {
 			about += origin.String() + ": "
 		}
 		lines = append(lines, about+message.String())

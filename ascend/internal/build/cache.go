@@ -11,7 +11,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2/maybe"
+
+	"github.com/belay/belay/internal/atomicfile"
 )
 
 // cache is a folder of .om files, which many processes may share. An entry appears whole or not at all, and its
@@ -46,13 +47,11 @@ func digestOf(path string) ([]byte, error) {
 // fill makes an entry, or waits for another process that is making it.
 func (c cache) fill(ctx context.Context, key string, compile func() ([]byte, error)) (string, error) {
 	if err := os.MkdirAll(c.folder, 0o700); err != nil {
-		return "", unusable(err)
+		return "", unusable(ctx, err)
 	}
 	lock := flock.New(filepath.Join(c.folder, key+".lock"))
-	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); ctx.Err() != nil && err != nil {
-		return "", err
-	} else if err != nil {
-		return "", unusable(err)
+	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+		return "", unusable(ctx, err)
 	}
 	defer lock.Close()
 	// The lock only saves work, so it does no harm that two may hold one while its file goes.
@@ -66,12 +65,15 @@ func (c cache) fill(ctx context.Context, key string, compile func() ([]byte, err
 	}
 	digest := sha256.Sum256(file)
 	path := filepath.Join(c.folder, entryName(key, digest[:]))
-	if err := maybe.WriteFile(path, file, 0o644); err != nil {
-		return "", unusable(err)
+	if err := atomicfile.Write(ctx, atomicfile.Bytes(path, file)); err != nil {
+		return "", unusable(ctx, err)
 	}
 	return path, nil
 }
 
-func unusable(err error) error {
+func unusable(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
 	return fmt.Errorf("cannot write to the cache of .om files: %w; set BELAY_CACHE to a writable folder", err)
 }

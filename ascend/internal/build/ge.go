@@ -114,6 +114,10 @@ type geFunctions struct {
 
 // serve compiles the working folder's model. Package initialisation keeps it on one thread.
 func serve() error {
+	// The compiler's own children are not to take over.
+	if err := os.Unsetenv(childVariable); err != nil {
+		return err
+	}
 	var request geRequest
 	if err := json.NewDecoder(os.Stdin).Decode(&request); err != nil {
 		return fmt.Errorf("%s is set, which only belay itself should do: %w", childVariable, err)

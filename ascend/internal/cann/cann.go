@@ -2,6 +2,7 @@
 package cann
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -18,6 +19,9 @@ import (
 // HomeVariable names the installation. When it is set, no other is tried.
 const HomeVariable = "ASCEND_HOME_PATH"
 
+// ErrNotFound is the kind of error of a CANN, or a compiler, that is not there.
+var ErrNotFound = errors.New("not found")
+
 // simulatedMark is the file that only a toolkit written by belay has.
 const simulatedMark = "belay-sim.json"
 
@@ -31,8 +35,8 @@ type Installation struct {
 // Find returns the installation that HomeVariable names, else the first one in the usual places.
 func Find() (*Installation, error) {
 	if !dl.Available {
-		return nil, fault.Unsupported("the ascend backend is not available on %s/%s: CANN needs Linux on amd64 or arm64; "+
-			"--backend sim runs the same program on the simulator", runtime.GOOS, runtime.GOARCH)
+		return nil, fault.Unsupported("CANN %w: it needs Linux on amd64 or arm64, and this is %s/%s.\n"+
+			"--backend sim runs the same program on the simulator", ErrNotFound, runtime.GOOS, runtime.GOARCH)
 	}
 	if home := os.Getenv(HomeVariable); home != "" {
 		return first([]string{home}, ", which "+HomeVariable+" names")
@@ -60,9 +64,9 @@ func first(roots []string, why string) (*Installation, error) {
 			return in, nil
 		}
 	}
-	return nil, fmt.Errorf("CANN not found: there is no lib64/libascendcl.so, lib64/libacl_rt.so or bin/atc in %s%s.\n"+
+	return nil, fmt.Errorf("CANN %w: there is no lib64/libascendcl.so, lib64/libacl_rt.so or bin/atc in %s%s.\n"+
 		"Source CANN's set_env.sh; or, without a card, use --backend sim, or write a stand-in with belay sim-toolkit",
-		strings.Join(roots, ", "), why)
+		ErrNotFound, strings.Join(roots, ", "), why)
 }
 
 // at returns the installation in a folder, or nil.
@@ -132,8 +136,8 @@ func (in *Installation) ATC() (string, error) {
 	if path := in.atc(); path != "" {
 		return path, nil
 	}
-	return "", fmt.Errorf("CANN in %s has no bin/atc.\nInstall the toolkit package, or compile the program with "+
-		"--with-om on a machine that has it", in.Root)
+	return "", fmt.Errorf("atc %w: CANN in %s has no bin/atc.\nInstall the toolkit package, or compile the program with "+
+		"--with-om on a machine that has it", ErrNotFound, in.Root)
 }
 
 // runtimeLibraries never looks in devlib or stub, whose libraries are only for linking.

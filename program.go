@@ -5,6 +5,7 @@ import (
 	"errors"
 	"runtime"
 
+	"github.com/belay/belay/ascend"
 	"github.com/belay/belay/compiler"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/ir"
@@ -14,7 +15,10 @@ import (
 
 // Program is a compiled model. It is safe for concurrent use.
 // It may map the files that it was read from, which must not be written to while it or a Session of it is in use.
-type Program struct{ compiled *program.Program }
+type Program struct {
+	compiled *program.Program
+	source   *Program // whose memory it shares, if any
+}
 
 // Port is an input or an output of a program.
 type Port struct {
@@ -69,7 +73,18 @@ func compile(model *compiler.Model, options Options) (*Program, error) {
 	return p, nil
 }
 
-// Save writes the program as a .belay file or, if it is one device part and the path ends so, as a .air file.
+// WithOM returns the program with the .om file of each device part, so that it loads where atc is not installed.
+// It needs CANN, but no card. The empty route is atc.
+func (p *Program) WithOM(ctx context.Context, route ascend.Route) (*Program, error) {
+	compiled, err := ascend.Compile(ctx, p.compiled, ascend.Options{Route: route})
+	if err != nil {
+		return nil, err
+	}
+	return &Program{compiled, p}, nil
+}
+
+// Save writes the program as a .belay file or, if it is one device part and the path ends so, as a .air file,
+// or after [Program.WithOM] as a .om file.
 // The same program gives the same bytes. If it fails, an earlier file stays whole.
 func (p *Program) Save(path string) error {
 	defer runtime.KeepAlive(p)

@@ -34,6 +34,8 @@ type RunOptions struct {
 	MaxMemory int64
 	// Device is the number of the card.
 	Device int
+	// Route is how a program without .om files is compiled for the card. The default is atc.
+	Route ascend.Route
 }
 
 // Session is a program that is ready to run. It is safe for concurrent use.
@@ -42,11 +44,12 @@ type Session struct {
 	loaded  program.Executable
 }
 
-// Load puts the program on a backend. For a card that may mean running atc, which ctx can end.
+// Load puts the program on a backend. For a card that may mean running atc, which ctx can end;
+// and the process should call [ascend.Finalize] before it exits.
 func (p *Program) Load(ctx context.Context, options RunOptions) (*Session, error) {
 	loaded, err := runner.Load(ctx, p.compiled, runner.Options{
 		Backend: runner.Backend(options.Backend), Threads: options.Threads, MaxMemory: options.MaxMemory,
-		Card: ascend.Options{Device: options.Device},
+		Card: ascend.Options{Device: options.Device, Route: options.Route},
 	})
 	if err != nil {
 		return nil, err

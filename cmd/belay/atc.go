@@ -3,10 +3,13 @@ package main
 import (
 	"errors"
 	"flag"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/belay/belay/ascend"
 	"github.com/belay/belay/internal/atcflags"
+	"github.com/belay/belay/internal/program"
 )
 
 func atcCommand() *cobra.Command {
@@ -38,11 +41,25 @@ Tuning flags are passed to the real atc. Any other that would change the result 
 				return err
 			}
 			defer model.Close()
-			path := command.Output + ".belay"
-			if err := p.Save(cmd.Context(), path); err != nil {
-				return err
-			}
-			return printCompiled(cmd, p, path, false)
+			return saveLikeATC(cmd, p, command.Output)
 		},
 	}
+}
+
+// saveLikeATC writes STEM.belay and, where CANN is installed, STEM.om.
+func saveLikeATC(cmd *cobra.Command, p *program.Program, stem string) error {
+	paths := []string{stem + ".belay"}
+	switch compiled, err := ascend.Compile(cmd.Context(), p, ascend.Options{Progress: announcer(cmd)}); {
+	case errors.Is(err, ascend.ErrNotFound):
+		reason, _, _ := strings.Cut(err.Error(), "\n")
+		cmd.PrintErrln(printable(stem + ".om is not written. " + reason))
+	case err != nil:
+		return err
+	default:
+		p, paths = compiled, append(paths, stem+".om")
+	}
+	if err := p.Save(cmd.Context(), paths...); err != nil {
+		return err
+	}
+	return printCompiled(cmd, p, strings.Join(paths, " and "), false)
 }

@@ -7,11 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/belay/belay/ascend"
 	"github.com/belay/belay/internal/program"
 )
 
 func compileCommand() *cobra.Command {
 	var flags modelFlags
+	var cann ascend.Options
 	cmd := &cobra.Command{
 		Use:   "compile MODEL --soc CHIP -o OUT",
 		Short: "Compile a model for a chip",
@@ -25,17 +27,26 @@ and .air or .om where the model is one device part. A .om file needs CANN.`,
 	flags.add(cmd)
 	cmd.Flag("soc").Usage = "the `chip`, by atc's name"
 	output := cmd.Flags().StringP("output", "o", "", "the `file` to write")
+	withOM := cmd.Flags().Bool("with-om", false, "put each device part's .om file in the .belay, so that it runs where atc is not installed")
+	addRouteFlag(cmd, &cann)
 	asJSON := addJSONFlag(cmd)
 	requireFlags(cmd, "soc", "output")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if !slices.Contains(program.Suffixes, strings.ToLower(filepath.Ext(*output))) {
+		suffix := strings.ToLower(filepath.Ext(*output))
+		if !slices.Contains(program.Suffixes, suffix) {
 			return usagef("%q must end in one of %s", *output, strings.Join(program.Suffixes, ", "))
+		}
+		if *withOM && suffix == ".air" {
+			return usagef("--with-om needs a .belay file to put them in")
 		}
 		model, options, err := flags.open(cmd, args[0])
 		if err != nil {
 			return err
 		}
 		p, err := model.Compile(options)
+		if err == nil && (*withOM && suffix == ".belay" || suffix == ".om" && p.OnlyDevicePart() != nil) {
+			p, err = ascend.Compile(cmd.Context(), p, cann)
+		}
 		if err != nil {
 			return err
 		}

@@ -12,7 +12,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/belay/belay/ascend"
 	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/toolkit"
 )
 
 // The exit codes.
@@ -25,7 +27,12 @@ const (
 // run models stop well within it; a compiler pass does not look at the context, and has nothing to tidy.
 const grace = 3 * time.Second
 
-func main() { os.Exit(execute(os.Args[1:])) }
+func main() {
+	if toolkit.IsATC(os.Args[0]) {
+		os.Exit(toolkit.ATC(os.Args[1:], os.Stdout))
+	}
+	os.Exit(execute(os.Args[1:]))
+}
 
 func newRoot() *cobra.Command {
 	root := &cobra.Command{
@@ -49,6 +56,8 @@ MODEL is a .onnx file, a compiled .belay program, or a .air graph.`,
 		benchCommand(),
 		checkCommand(),
 		inspectCommand(),
+		simToolkitCommand(),
+		doctorCommand(),
 		atcCommand(),
 	)
 	return root
@@ -104,7 +113,7 @@ func supervise(cmd *cobra.Command, timeout time.Duration, work func() error) err
 		var err error
 		defer func() { done <- err }()
 		defer fault.Recover(&err)
-		err = work()
+		err = errors.Join(work(), ascend.Finalize())
 	}()
 	select {
 	case err := <-done:

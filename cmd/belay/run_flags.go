@@ -65,6 +65,7 @@ func (f *backendFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.IntVar(&f.Threads, "threads", 0, "the threads of a run; by default all cores")
 	flags.Var((*sizeFlag)(&f.MaxMemory), "max-memory", "raise or lower the limit on a run's tensors")
+	addCardFlags(cmd, &f.Card)
 }
 
 func (f *backendFlags) check() error {

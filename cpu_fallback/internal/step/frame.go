@@ -60,6 +60,7 @@ func As[T any](b []byte) []T {
 // Aligned returns n zero bytes that start at a multiple of Align.
 func Aligned(n int) []byte {
 	b := make([]byte, n+Align)
+	preferHugePages(b)
 	skip := int(-uintptr(unsafe.Pointer(unsafe.SliceData(b))) & (Align - 1))
 	return b[skip : skip+n : skip+n]
 }

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package step
+
+func preferHugePages([]byte) {}

@@ -22,6 +22,7 @@ var families = []struct {
 	{"window", windows},
 	{"stage", stagings},
 	{"finish", finishes},
+	{"peak", peak},
 	{"maths", laneFuncs},
 	{"program", elementwise},
 	{"transpose", transposes},

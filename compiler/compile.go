@@ -52,31 +52,37 @@ func (m *Model) Graph(o Options) (*ir.Graph, error) {
 	return g, nil
 }
 
+var errCompiled = fault.Invalid("this model is compiled already: give the .onnx file that it was made from")
+
 // imported returns an ONNX model in core operators, before any pass.
 func (m *Model) imported(o Options) (g *ir.Graph, err error) {
 	defer fault.Recover(&err)
-	if m.onnx == nil {
-		return nil, fault.Invalid("this model is compiled already: give the .onnx file that it was made from")
-	}
 	if err := m.repair(o); err != nil {
 		return nil, err
 	}
-	g, err = onnx.Import(m.onnx, onnx.Options{
-		InputShapes: o.Shapes.ByName(), Outputs: o.Outputs, Fold: passes.SizesOnly(cpu_fallback.Fold),
-		Limits: onnx.Limits{Nodes: o.Limits.Nodes, Nesting: o.Limits.Nesting, SparseBytes: int(o.Limits.expansion())},
-	})
-	if err != nil {
+	if g, err = onnx.Import(m.onnx, o.forImport()); err != nil {
 		return nil, err
 	}
 	return retype(g, o)
 }
 
+func (o Options) forImport() onnx.Options {
+	return onnx.Options{
+		InputShapes: o.Shapes.ByName(), Outputs: o.Outputs, Fold: passes.SizesOnly(cpu_fallback.Fold),
+		Limits: onnx.Limits{Nodes: o.Limits.Nodes, Nesting: o.Limits.Nesting, SparseBytes: int(o.Limits.expansion())},
+	}
+}
+
 // repair puts the model in SSA form, and reports what that took, the first time that it is called.
 func (m *Model) repair(o Options) (err error) {
+	if m.onnx == nil {
+		return errCompiled
+	}
 	if m.repaired {
 		return nil
 	}
-	if m.repairs, err = repair.Model(m.onnx.Model, repair.Options{Strict: o.Strict, Tensor: m.onnx.Tensor}); err != nil {
+	options := repair.Options{Strict: o.Strict, LastWriterWins: o.LastWriterWins, Tensor: m.onnx.Tensor}
+	if m.repairs, err = repair.Model(m.onnx.Model, options); err != nil {
 		return err
 	}
 	m.repaired = true

@@ -18,6 +18,8 @@ type Options struct {
 	NoFallback bool               // refuse a model that needs a host part
 	Frames     bool               // write loops as frames rather than as While
 	Strict     bool               // refuse a model that needs a repair
+	// LastWriterWins binds each read of a name to the last writer before it, even where that is not forced.
+	LastWriterWins bool
 
 	Shapes  shapes.Spec
 	Outputs []string // in place of the model's own: tensors' names, or node:index

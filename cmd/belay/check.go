@@ -16,17 +16,26 @@ func checkCommand() *cobra.Command {
 	var flags modelFlags
 	cmd := &cobra.Command{
 		Use:   "check MODEL",
-		Short: "Say what runs on the device, what on the host, and why",
+		Short: "Say what runs on the device, what on the host, and why; or check a safety profile",
 		Long: `Say which nodes a chip runs, which of those land on its slow AI CPU, and which are left to the host, with the
 reason and what to try. Nothing is compiled. The exit code is 1 if a node runs nowhere, or with --no-fallback
-if one runs on the host.`,
+if one runs on the host.
+
+With --profile sonnx, hold an ONNX model as it is written to the draft of ONNX's safety-related profile instead.
+The exit code is 0 only if it conforms.`,
 		Example: `  belay check model.onnx --soc Ascend310P3
-  belay check model.onnx --soc Ascend910B1 --input-shape "x:1,3,640,640" --json`,
+  belay check model.onnx --soc Ascend910B1 --input-shape "x:1,3,640,640" --json
+  belay check model.onnx --profile sonnx`,
 		Args: oneModel,
 	}
 	flags.add(cmd)
 	asJSON := addJSONFlag(cmd)
+	var profile string
+	addChoice(cmd, &profile, "profile", "hold the model to a profile, not to a chip", "sonnx")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if profile != "" {
+			return checkProfile(cmd, &flags, args[0], *asJSON)
+		}
 		return checkChip(cmd, &flags, args[0], *asJSON)
 	}
 	return cmd

@@ -41,7 +41,7 @@ var layers = map[string][]string{
 
 	"cpu_fallback": {"internal/ops", "internal/kernel"},
 	"lowering":     {"internal/ge"},
-	"compiler":     {"lowering", "cpu_fallback", "internal/shapes", "internal/aipp"},
+	"compiler":     {"lowering", "cpu_fallback", "internal/shapes", "internal/golden", "internal/aipp"},
 	"ascend":       {"internal/program", "internal/om"},
 	"sim":          {"internal/program", "cpu_fallback", "internal/aipp"},
 

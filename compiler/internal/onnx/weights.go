@@ -72,7 +72,7 @@ func (f *File) externalData(p *onnxpb.TensorProto, size int) ([]byte, error) {
 	if length, err := strconv.Atoi(entries["length"]); err != nil || length != size && length != 0 {
 		return nil, fault.Invalid("external data %q has a length of %q, but shape %v needs %d bytes", location, entries["length"], p.GetDims(), size)
 	}
-	data, err := f.externalFile(location)
+	data, err := f.ExternalFile(location)
 	if err != nil {
 		return nil, err
 	}
@@ -83,7 +83,8 @@ func (f *File) externalData(p *onnxpb.TensorProto, size int) ([]byte, error) {
 	return data[offset : offset+size : offset+size], nil
 }
 
-func (f *File) externalFile(location string) ([]byte, error) {
+// ExternalFile returns the whole of a file that the model keeps weights in.
+func (f *File) ExternalFile(location string) ([]byte, error) {
 	name := filepath.Clean(filepath.FromSlash(location))
 	if data, ok := f.external[name]; ok {
 		return data, nil

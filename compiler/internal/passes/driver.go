@@ -43,6 +43,17 @@ func (s *State) Provide(a Attribute, value any) { s.attributes[a] = value }
 // Attribute returns an attribute of the graph, or nil if it is missing or stale.
 func (s *State) Attribute(a Attribute) any { return s.attributes[a] }
 
+// Describe sums up those of the attributes that are analyses with something to say.
+func (s *State) Describe(attributes []Attribute) string {
+	var phrases []string
+	for _, a := range attributes {
+		if summary, ok := s.attributes[a].(fmt.Stringer); ok && !slices.Contains(inferred, a) {
+			phrases = append(phrases, summary.String())
+		}
+	}
+	return strings.Join(phrases, "; ")
+}
+
 // Sequence is a list of passes in which each one's needs are met.
 type Sequence []Pass
 

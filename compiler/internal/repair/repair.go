@@ -6,6 +6,8 @@ package repair
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/belay/belay/internal/fault"
@@ -53,6 +55,19 @@ type Repair struct {
 }
 
 func (r Repair) String() string { return r.Fault + ": " + r.Action }
+
+// Tally counts repairs by kind, as in "2 several-writers, 1 unsorted".
+func Tally(repairs []Repair) string {
+	counts := map[Kind]int{}
+	for _, r := range repairs {
+		counts[r.Kind]++
+	}
+	var phrases []string
+	for _, kind := range slices.Sorted(maps.Keys(counts)) {
+		phrases = append(phrases, fmt.Sprintf("%d %s", counts[kind], kind))
+	}
+	return strings.Join(phrases, ", ")
+}
 
 // Options say how far repairs may go.
 type Options struct {

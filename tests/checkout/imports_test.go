@@ -53,7 +53,8 @@ var layers = map[string][]string{
 // clients stand on top of the layers, and may import anything. No layer imports them.
 var clients = []string{
 	"cmd", "examples", "tests", "tools", "bazel", "sim/libascendcl",
-	"internal/accuracy", "internal/report", "internal/selftest", "internal/simcann", "internal/toolkit",
+	"internal/accuracy", "internal/report", "internal/scripttest", "internal/selftest", "internal/simcann",
+	"internal/toolkit",
 }
 
 // folderOf returns the longest listed folder that holds a package.

@@ -1,6 +1,10 @@
 package air
 
-import "github.com/belay/belay/internal/ir"
+import (
+	"fmt"
+
+	"github.com/belay/belay/internal/ir"
+)
 
 // Ends returns the names by which atc and AscendCL know a .air file's inputs and outputs: each input's Data node,
 // and each output's node:index. They need not be the names of the user's tensors.
@@ -11,7 +15,10 @@ func Ends(data []byte) (inputs, outputs []string, err error) {
 	}
 	err = ir.Try(func() {
 		g := analyse(model.GetGraphs()[0])
-		inputs, outputs = each(g.inputs, (*node).GetName), each(g.end.operands, port.String)
+		inputs = each(g.inputs, (*node).GetName)
+		outputs = each(g.end.operands, func(p port) string {
+			return fmt.Sprintf("%s:%d", p.node.GetName(), p.index)
+		})
 	})
 	return inputs, outputs, err
 }

@@ -69,7 +69,7 @@ func graphOf(part *program.DevicePart) *ir.Graph {
 
 // outputName has GE's form: the node, its port, and the tensor's name in the first model, if it has one.
 func outputName(source, name string) string {
-	if name == source {
+	if name == source || name+":0" == source {
 		return source
 	}
 	return source + ":" + name

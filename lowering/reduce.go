@@ -21,6 +21,7 @@ func (e emitter) reduce(op ops.Reduce, x, axes *ir.Value) *ir.Value {
 }
 
 // argReduce finds the last of equal elements as the first of the reversed axis.
+// It asks for int32, which every AI Core gives.
 func (e emitter) argReduce(op ops.ArgReduce, x *ir.Value) *ir.Value {
 	operator, axis := "ArgMaxV2", int(op.Axis.Of(x.Type))
 	if op.Smallest {
@@ -29,7 +30,7 @@ func (e emitter) argReduce(op ops.ArgReduce, x *ir.Value) *ir.Value {
 	if op.Last {
 		x = e.reverse(x, axis)
 	}
-	at := e.ge(operator, ge.Attrs{"dtype": tensor.Int64}, x, axisOf(x, op.Axis))
+	at := e.cast(e.ge(operator, ge.Attrs{"dtype": tensor.Int32}, x, axisOf(x, op.Axis)), tensor.Int64)
 	if op.Last {
 		at = e.add(ops.Sub, e.add(ops.Sub, e.size(x, axis), ir.Int(1)), at)
 	}

@@ -41,7 +41,8 @@ type Options struct {
 	Warn func(message string)
 }
 
-// Precision is a value of atc's --precision_mode_v2. Under each, inputs and outputs keep the model's types.
+// Precision is a value of atc's --precision_mode_v2, or one of two that only its --precision_mode has.
+// Under each, inputs and outputs keep the model's types.
 type Precision string
 
 // The precisions.
@@ -51,6 +52,8 @@ const (
 	MixedFloat16      Precision = "mixed_float16"
 	MixedBFloat16     Precision = "mixed_bfloat16"
 	CubeFP16InFP32Out Precision = "cube_fp16in_fp32out"
+	AllowFP32ToFP16   Precision = "allow_fp32_to_fp16"
+	AllowFP32ToBF16   Precision = "allow_fp32_to_bf16"
 )
 
 // Limits are bounds on a model. A field that is zero takes its default, which is well above real use.

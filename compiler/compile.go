@@ -41,6 +41,9 @@ func (m *Model) Graph(o Options) (*ir.Graph, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := m.checkKeep(g, o.Keep); err != nil {
+		return nil, err
+	}
 	if g, err = passes.Optimize(g, passes.Options{Fold: cpu_fallback.Fold}); err != nil {
 		return nil, err
 	}
@@ -53,6 +56,19 @@ func (m *Model) Graph(o Options) (*ir.Graph, error) {
 }
 
 var errCompiled = fault.Invalid("this model is compiled already: give the .onnx file that it was made from")
+
+// checkKeep holds a keep_dtype file to the nodes of the model, and to those of its functions as g has them.
+func (m *Model) checkKeep(g *ir.Graph, entries []string) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	var nodes []ir.Origin
+	for n, name := range onnx.NodeNames(m.onnx.Model) {
+		nodes = append(nodes, ir.Origin{Name: name, Type: n.GetOpType()})
+	}
+	g.Walk(func(n *ir.Node) { nodes = append(nodes, n.Origin) })
+	return lowering.CheckKeep(entries, nodes)
+}
 
 // imported returns an ONNX model in core operators, before any pass.
 func (m *Model) imported(o Options) (g *ir.Graph, err error) {

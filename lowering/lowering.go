@@ -48,46 +48,75 @@ func Lower(g *ir.Graph, opts Options) (result *Result, err error) {
 	if err := opts.Precision.check(opts.Chip); err != nil {
 		return nil, err
 	}
-	nodes := placements(g)
+	p, nodes := newPolicy(g, opts), placements(g)
 	if slices.ContainsFunc(opts.Keep, func(entry string) bool { return strings.HasPrefix(entry, typePrefix) }) {
 		// Which nodes an entry names by a GE operator is known only once they are lowered.
-		plain, err := lower(g, opts, nil)
+		plain, err := lower(g, p)
 		if err != nil {
 			return nil, err
 		}
 		nodes = plain.Nodes
 	}
-	kept, warnings := resolveKeep(opts.Keep, nodes)
-	if result, err = lower(g, opts, kept); err != nil {
+	var warnings []string
+	p.kept, warnings = resolveKeep(opts.Keep, nodes)
+	if result, err = lower(g, p); err == nil && opts.Precision.byKernel() {
+		result, err = rescue(g, p, result)
+	}
+	if err != nil {
 		return nil, err
 	}
 	result.Warnings = warnings
 	return result, nil
 }
 
+// rescue narrows the nodes that are off the AI Core in wide, where that puts them on it.
+func rescue(g *ir.Graph, p *policy, wide *Result) (*Result, error) {
+	p.rescued = map[ir.Origin]bool{}
+	for _, n := range wide.Nodes {
+		if !n.onAICore() {
+			p.rescued[n.origin()] = true
+		}
+	}
+	for len(p.rescued) > 0 {
+		narrow, err := lower(g, p)
+		if err != nil {
+			return nil, err
+		}
+		tried := len(p.rescued)
+		for _, n := range narrow.Nodes {
+			if !n.onAICore() {
+				delete(p.rescued, n.origin())
+			}
+		}
+		if len(p.rescued) == tried {
+			return narrow, nil
+		}
+	}
+	return wide, nil
+}
+
 // lower starts with everything on the device, and splits again around what was declined. One split is
 // nearly always enough: another follows only where a rule needed a size that is not known across parts.
-func lower(g *ir.Graph, opts Options, kept map[ir.Origin]bool) (*Result, error) {
-	policy := newPolicy(g, opts, kept)
+func lower(g *ir.Graph, policy *policy) (*Result, error) {
 	declined := map[ir.Origin]*refusal{}
 	for {
 		known := len(declined)
 		sides := place(g, declined)
 		result := split(g, sides)
 		for i := range result.Parts {
-			if err := result.Parts[i].build(policy, opts, declined); err != nil {
+			if err := result.Parts[i].build(policy, declined); err != nil {
 				return nil, err
 			}
 		}
 		if len(declined) == known {
-			result.Nodes = report(g, sides, result.Parts, opts.Chip, declined)
+			result.Nodes = report(g, sides, result.Parts, policy.Chip, declined)
 			return result, nil
 		}
 	}
 }
 
 // build replaces the part's graph, which is as yet a view of the model's nodes, by one of its own.
-func (p *Part) build(policy *policy, opts Options, declined map[ir.Origin]*refusal) (err error) {
+func (p *Part) build(policy *policy, declined map[ir.Origin]*refusal) (err error) {
 	if !p.Device {
 		p.Graph, err = ir.Rewrite(p.Graph, nil)
 		return err
@@ -95,6 +124,6 @@ func (p *Part) build(policy *policy, opts Options, declined map[ir.Origin]*refus
 	if p.Graph, err = policy.apply(p.Graph); err != nil {
 		return err
 	}
-	p.Graph, err = translate(p.Graph, opts, declined)
+	p.Graph, err = translate(p.Graph, policy.Options, declined)
 	return err
 }

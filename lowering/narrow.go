@@ -46,9 +46,16 @@ func (p *narrowing) rule(b *ir.Builder, s *ir.Site) []*ir.Value {
 			return p.untouched(b, s)
 		}
 	}
-	if slices.ContainsFunc(data, p.unfit) {
-		return p.roundResults(b, s, choice)
+	if cell, recurrent := s.Op.(ops.Recurrent); recurrent {
+		return p.recurrent(b, s, cell, choice)
 	}
+	if slices.ContainsFunc(data, p.unfit) {
+		return p.roundResults(b, s, s.Copy(b), choice)
+	}
+	return p.narrowOperands(b, s, choice)
+}
+
+func (p *narrowing) narrowOperands(b *ir.Builder, s *ir.Site, choice choice) []*ir.Value {
 	op, in := s.Op, slices.Clone(s.In)
 	for i, v := range in {
 		if v != nil && isData(op, i) && (choice != narrowInputs || i < 2) {
@@ -75,9 +82,20 @@ func (p *narrowing) untouched(b *ir.Builder, s *ir.Site) []*ir.Value {
 	return p.markWide(s.Copy(b))
 }
 
-// roundResults computes in float32 a narrow node that has a constant which the narrow type cannot hold.
-func (p *narrowing) roundResults(b *ir.Builder, s *ir.Site, choice choice) []*ir.Value {
-	results := s.Copy(b)
+// recurrent narrows only the operands of a cell's products, so that every chip's cube takes them. The gates and
+// the state stay in float32, since their errors would build up from step to step.
+func (p *narrowing) recurrent(b *ir.Builder, s *ir.Site, cell ops.Recurrent, choice choice) []*ir.Value {
+	results := b.Inline(ops.Expansion(cell, s.In), variables(s.In), func(b *ir.Builder, s *ir.Site) []*ir.Value {
+		if _, product := s.Op.(ops.MatMul); !product || slices.ContainsFunc(s.In[:2], p.unfit) {
+			return nil
+		}
+		return p.narrowOperands(b, s, narrowInputs)
+	})
+	return p.roundResults(b, s, results, choice)
+}
+
+// roundResults narrows the results of a narrow node that had to compute in float32.
+func (p *narrowing) roundResults(b *ir.Builder, s *ir.Site, results []*ir.Value, choice choice) []*ir.Value {
 	if choice == narrowInputs {
 		return results
 	}

@@ -2,7 +2,6 @@ package lowering
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/ir"
@@ -12,7 +11,7 @@ import (
 )
 
 // Precision says which of a model's float32 nodes compute in a narrower type on the device.
-// The names are those of atc's --precision_mode_v2.
+// The names are those of atc's --precision_mode_v2 and, for the two that it lacks, of --precision_mode.
 type Precision string
 
 // The precisions.
@@ -22,25 +21,43 @@ const (
 	MixedFloat16  Precision = "mixed_float16"       // products in float16, and what is sensitive in float32
 	MixedBFloat16 Precision = "mixed_bfloat16"      // the same with bfloat16
 	CubeFP16      Precision = "cube_fp16in_fp32out" // only the operands of products in float16
+	AllowFP16     Precision = "allow_fp32_to_fp16"  // products in float16, and what the AI Core has only in that type
+	AllowBF16     Precision = "allow_fp32_to_bf16"  // in bfloat16 only what the AI Core lacks in float32
 )
+
+// Precisions returns them all.
+func Precisions() []Precision {
+	return []Precision{FP16, Origin, MixedFloat16, MixedBFloat16, CubeFP16, AllowFP16, AllowBF16}
+}
 
 // ParsePrecision returns the precision that has the given name.
 func ParsePrecision(name string) (Precision, error) {
-	names := []string{string(FP16), string(Origin), string(MixedFloat16), string(MixedBFloat16), string(CubeFP16)}
-	if !slices.Contains(names, name) {
-		return "", fault.Invalid("unknown precision %q, want one of %s", name, strings.Join(names, ", "))
+	if !slices.Contains(Precisions(), Precision(name)) {
+		return "", fault.Invalid("unknown precision %q, want one of %v", name, Precisions())
 	}
 	return Precision(name), nil
 }
 
 func (p Precision) check(chip *soc.Chip) error {
-	if p == MixedBFloat16 && !chip.BFloat16() {
-		return fault.Unsupported("%v has no bfloat16, so precision %s cannot be used; try %s, or an A2, A3 or 950 chip",
-			chip, p, MixedFloat16)
+	if instead := map[Precision]Precision{MixedBFloat16: MixedFloat16, AllowBF16: AllowFP16}[p]; instead != "" &&
+		!chip.BFloat16() {
+		return fault.Unsupported("%v has no bfloat16 kernels, so precision %s cannot be used; "+
+			"try %s, or an A2, A3 or 950 chip", chip, p, instead)
 	}
 	_, err := ParsePrecision(string(p))
 	return err
 }
+
+// narrow returns the type that p narrows to.
+func (p Precision) narrow() tensor.DType {
+	if p == MixedBFloat16 || p == AllowBF16 {
+		return tensor.BFloat16
+	}
+	return tensor.Float16
+}
+
+// byKernel reports whether p narrows a node where that puts it on the AI Core.
+func (p Precision) byKernel() bool { return p == AllowFP16 || p == AllowBF16 }
 
 // choice is the type that a float32 node computes in.
 type choice uint8
@@ -56,16 +73,13 @@ const (
 type policy struct {
 	Options
 	narrow  tensor.DType
-	kept    map[ir.Origin]bool
 	numbers *numbers
+	kept    map[ir.Origin]bool
+	rescued map[ir.Origin]bool // narrowed to reach the AI Core
 }
 
-func newPolicy(g *ir.Graph, opts Options, kept map[ir.Origin]bool) *policy {
-	p := &policy{Options: opts, narrow: tensor.Float16, kept: kept, numbers: findNumbers(g)}
-	if opts.Precision == MixedBFloat16 {
-		p.narrow = tensor.BFloat16
-	}
-	return p
+func newPolicy(g *ir.Graph, opts Options) *policy {
+	return &policy{Options: opts, narrow: opts.Precision.narrow(), numbers: findNumbers(g)}
 }
 
 func (p *policy) choose(n *ir.Node) choice {
@@ -75,7 +89,9 @@ func (p *policy) choose(n *ir.Node) choice {
 		return stayWide
 	case p.Precision == CubeFP16 && class == cube:
 		return narrowInputs
-	case p.Precision == CubeFP16:
+	case p.rescued[n.Origin], p.Precision == AllowFP16 && class == cube:
+		return goNarrow
+	case p.Precision == CubeFP16, p.Precision.byKernel():
 		return stayWide
 	case class == movement, class == selection:
 		return follow

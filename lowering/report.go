@@ -27,6 +27,8 @@ func placementOf(o ir.Origin) Placement { return Placement{Node: o.Name, Type: o
 
 func (p Placement) origin() ir.Origin { return ir.Origin{Name: p.Node, Type: p.Type, Opset: p.Opset} }
 
+func (p Placement) onAICore() bool { return !p.Host && p.AICPU == nil }
+
 // String names the node as messages do.
 func (p Placement) String() string { return p.origin().String() }
 

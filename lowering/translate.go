@@ -152,10 +152,13 @@ func (e emitter) folded(n *ir.Node) (constants []*ir.Value) {
 
 func isVariable(v *ir.Value) bool { return v != nil && v.Const == nil }
 
+func variables(in []*ir.Value) []*ir.Value {
+	return slices.DeleteFunc(slices.Clone(in), func(v *ir.Value) bool { return !isVariable(v) })
+}
+
 // expand lowers a composite's expansion.
 func (e emitter) expand(op ops.Composite, in []*ir.Value) []*ir.Value {
-	variables := slices.DeleteFunc(slices.Clone(in), func(v *ir.Value) bool { return !isVariable(v) })
-	return e.b.Inline(ops.Expansion(op, in), variables, func(b *ir.Builder, s *ir.Site) []*ir.Value {
+	return e.b.Inline(ops.Expansion(op, in), variables(in), func(b *ir.Builder, s *ir.Site) []*ir.Value {
 		return e.within(b).node(s)
 	})
 }

@@ -74,8 +74,7 @@ func addChipFlag(cmd *cobra.Command, chip *string, byDefault, note string) {
 }
 
 func addPrecisionFlag(cmd *cobra.Command, precision *lowering.Precision) {
-	addChoice(cmd, precision, "precision", "what the chip computes in, by default fp16",
-		lowering.FP16, lowering.Origin, lowering.MixedFloat16, lowering.MixedBFloat16, lowering.CubeFP16)
+	addChoice(cmd, precision, "precision", "what the chip computes in, by default fp16", lowering.Precisions()...)
 }
 
 // open reads a model, and returns the options to compile it with, which name a chip if it is ONNX.

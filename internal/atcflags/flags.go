@@ -77,6 +77,7 @@ var precisions = map[string]map[string]lowering.Precision{
 		"force_fp32": lowering.CubeFP16, "cube_fp16in_fp32out": lowering.CubeFP16,
 		"allow_mix_precision": lowering.MixedFloat16, "allow_mix_precision_fp16": lowering.MixedFloat16,
 		"allow_mix_precision_bf16": lowering.MixedBFloat16,
+		"allow_fp32_to_fp16":       lowering.AllowFP16, "allow_fp32_to_bf16": lowering.AllowBF16,
 	},
 	"precision_mode_v2": {
 		"fp16": lowering.FP16, "origin": lowering.Origin, "cube_fp16in_fp32out": lowering.CubeFP16,

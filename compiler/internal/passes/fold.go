@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/ops"
 	"github.com/belay/belay/tensor"
 )
 
@@ -17,11 +18,19 @@ const (
 // It leaves the weights to the pass fold, which knows who else reads them.
 func SizesOnly(fold ir.Folder) ir.Folder {
 	return func(n *ir.Node) ([]*tensor.Tensor, error) {
-		if resultBytes(n) > smallResult {
+		if resultBytes(n) > smallResult || dequantizesWeight(n) {
 			return nil, nil
 		}
 		return fold(n)
 	}
+}
+
+// dequantizesWeight tells the nodes that make a layer a quantised one, however small its weights: a runtime that
+// found floats there would quantise them in its own way. A few numbers may be scales or bounds, which must fold.
+func dequantizesWeight(n *ir.Node) bool {
+	const few = 8
+	_, dequantizes := n.Op.(ops.Dequantize)
+	return dequantizes && n.Inputs[0].Const.Len() > few
 }
 
 // bytesOf returns the size of a value, or 0 if that is not known.
@@ -58,7 +67,7 @@ func foldConstants(g *ir.Graph, fold ir.Folder) (*ir.Graph, error) {
 		},
 		Fold: func(n *ir.Node) ([]*tensor.Tensor, error) {
 			growth := max(resultBytes(n)-share-smallResult, 0)
-			if growth > quota {
+			if growth > quota || dequantizesWeight(n) {
 				return nil, nil
 			}
 			results, err := fold(n)

@@ -36,6 +36,9 @@ func TestDeadCode(t *testing.T) {
 func TestFolding(t *testing.T) {
 	checkRewrites(t, "fold", golden.Tolerance{}, []rewriteCase{
 		{"a chain", `graph(%x: float32[2]) { %a = Exp(float32[2]{1,2}) %b = Neg(%a) %y = Add(%x, %b) return %y, %b }`, "Add"},
+		{"a small weight stays quantised", `graph() {
+			%y = Dequantize<To=float32>(int8[3,3]{1,2,3,4,5,6,7,8,9}, float32[]{0.5}) return %y }`, "Dequantize"},
+		{"quantised scales", `graph() { %y = Dequantize<To=float32>(int8[4]{2,2,4,4}, float32[]{0.5}) return %y }`, ""},
 		{"a broadcast stays", `graph() { %y = Expand(float32[]{1}, int64[2]{1000,1000}) return %y }`, "Expand"},
 		{"a loop that reads only outer values", `graph(%x: float32[2]) {
 			%y = Loop(int64[]{2}, _, float32[2]{0,1}) (%i: int64[], %s: float32[2]) { %k = Neg(float32[]{2})

@@ -1,6 +1,7 @@
 package export
 
 import (
+	"math"
 	"slices"
 
 	"github.com/belay/belay/internal/ir"
@@ -14,6 +15,10 @@ const opsetBitCast = 26
 func (s *site) elementwise() []*wire {
 	switch op := s.Op.(type) {
 	case ops.Unary:
+		// onnxruntime has no Cos of doubles, in which windows are made. A model's own Cos stays one.
+		if op == ops.Cos && s.Inputs[0].DType == tensor.Float64 && s.Origin.Type != "Cos" {
+			return s.as("Sin", nil, s.add("Add", nil, s.in(0), s.wire(ir.Scalar(tensor.Float64, math.Pi/2))))
+		}
 		return s.same(s.bitwise(op.Name(), op == ops.Not), nil)
 	case ops.Binary:
 		return s.binary(op)

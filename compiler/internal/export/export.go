@@ -42,6 +42,7 @@ type node struct {
 type model struct {
 	opset     int
 	wires     map[*ir.Value]*wire
+	pooled    map[*ir.Value]bool // what a MaxPool reads
 	constants map[*tensor.Tensor]*wire
 	stored    []*tensor.Tensor
 	nodes     []node
@@ -74,7 +75,7 @@ func Model(g *ir.Graph, source *onnxpb.ModelProto, fold ir.Folder) (*onnxpb.Mode
 		proto: &onnxpb.GraphProto{Name: new(cmp.Or(source.GetGraph().GetName(), "main"))},
 		model: &model{
 			opset: baseOpset, wires: map[*ir.Value]*wire{}, constants: map[*tensor.Tensor]*wire{},
-			names: namespace{}, nodeNames: namespace{},
+			names: namespace{}, nodeNames: namespace{}, pooled: pooledValues(g),
 		},
 	}
 	if err := ir.Try(func() { main.writeMain(g, source.GetGraph()) }); err != nil {

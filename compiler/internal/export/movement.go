@@ -3,6 +3,7 @@ package export
 import (
 	"strings"
 
+	"github.com/belay/belay/internal/ir"
 	"github.com/belay/belay/internal/ops"
 	"github.com/belay/belay/tensor"
 )
@@ -31,7 +32,7 @@ func (s *site) movement() []*wire {
 	case ops.Slice:
 		return s.as("Slice", nil, s.in(0), s.sizes(1), s.sizes(2), s.sizes(3), s.sizes(4))
 	case ops.Pad:
-		return s.as("Pad", attrs{"mode": string(op.Mode)}, s.in(0), s.sizes(1), s.scalar(2))
+		return s.as("Pad", attrs{"mode": string(op.Mode)}, s.in(0), s.sizes(1), s.scalar(2), s.paddedAxes())
 	case ops.Range:
 		return s.as("Range", nil, s.scalar(0), s.scalar(1), s.scalar(2))
 	case ops.Random:
@@ -43,6 +44,36 @@ func (s *site) movement() []*wire {
 		return s.as(name, attrs{"seed": float32(op.Seed % exactInFloat32)}, s.add("ConstantOfShape", nil, s.sizes(0)))
 	}
 	return nil
+}
+
+// paddedAxes lists all axes for a Pad before a MaxPool, and none for another. onnxruntime folds a Pad that has no
+// such list into the pool, whose own padding is not 0.
+func (s *site) paddedAxes() *wire {
+	if !s.pooled[s.Outputs[0]] || s.Inputs[0].Unranked {
+		return nil
+	}
+	return s.ints(ascending(s.Inputs[0].Rank())...)
+}
+
+func pooledValues(g *ir.Graph) map[*ir.Value]bool {
+	pooled := map[*ir.Value]bool{}
+	g.Walk(func(n *ir.Node) {
+		if _, ok := n.Op.(ops.MaxPool); ok {
+			x := n.Inputs[0]
+			if pooled[x] = true; x.Def != nil && x.Def.Op.Name() == (ops.Cast{}).Name() {
+				pooled[x.Def.Inputs[0]] = true
+			}
+		}
+	})
+	return pooled
+}
+
+func ascending(count int) []int {
+	numbers := make([]int, count)
+	for i := range numbers {
+		numbers[i] = i
+	}
+	return numbers
 }
 
 func (s *site) indexing() []*wire {

@@ -87,10 +87,7 @@ func (g *graph) swapLast(w *wire, rank int) *wire {
 		return g.add("Einsum", attrs{"equation": "...ij->...ji"}, w)
 	}
 	if w.swapped == nil || w.swapped.producer != g {
-		perm := make([]int, rank)
-		for i := range perm {
-			perm[i] = i
-		}
+		perm := ascending(rank)
 		slices.Reverse(perm[rank-2:])
 		w.swapped = g.add("Transpose", attrs{"perm": perm}, w)
 	}
@@ -123,8 +120,27 @@ func windowAttributes(w ops.Window, kernel []int) attrs {
 
 func (s *site) poolWindow(w ops.Window, kernel []int) attrs {
 	a := s.window(w, kernel)
-	a["ceil_mode"] = w.Ceil && w.Padding == ""
+	ceil := w.Ceil && w.Padding == ""
+	if a["ceil_mode"] = ceil; ceil && s.dropsWindow(w, kernel) {
+		s.opset = max(s.opset, opsetDroppedWindow)
+	}
 	return a
+}
+
+// opsetDroppedWindow is the first whose shape inference knows that no window starts past the input.
+const opsetDroppedWindow = 22
+
+// dropsWindow reports whether the result is known to have fewer positions than rounding up alone would give.
+func (s *site) dropsWindow(w ops.Window, kernel []int) bool {
+	for axis, k := range kernel {
+		size, _ := s.Inputs[0].Dim(2 + axis).Int()
+		positions, known := s.Outputs[0].Dim(2 + axis).Int()
+		reached := (positions-1)*w.Strides[axis] + (k-1)*w.Dilations[axis] + 1
+		if known && reached < size+w.Pads[axis]+w.Pads[len(kernel)+axis] {
+			return true
+		}
+	}
+	return false
 }
 
 // perChannel returns operand i, a vector, shaped to broadcast along the result's channels.

@@ -6,6 +6,7 @@ package air
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"fmt"
 	"math"
 	"strings"
@@ -20,7 +21,7 @@ import (
 
 // Options are the choices of Encode.
 type Options struct {
-	Name      string // of the model, and of the folder of its weights; by default "model"
+	Name      string // of the model; by default "model"
 	Chip      string // that the graph was lowered for; only recorded
 	Frames    bool   // write While as a frame: Enter, Merge, Switch and their kin
 	MaxInline int    // the bytes of weights that the file itself may hold; by default what fits in a protobuf
@@ -95,6 +96,7 @@ func (e *encoder) root(g *ir.Graph) {
 }
 
 // moveWeightsOut gives each large constant a file of its own, as GE does, if together they are too many.
+// A file is named by its content, so that models in one folder share weights and never overwrite them.
 func (e *encoder) moveWeightsOut() Weights {
 	total := 0
 	for _, c := range e.constants {
@@ -110,7 +112,7 @@ func (e *encoder) moveWeightsOut() Weights {
 			continue
 		}
 		if paths[c.tensor] == "" {
-			paths[c.tensor] = fmt.Sprintf("air_weight/%s/%d_file", fileName(e.Name), len(paths))
+			paths[c.tensor] = fmt.Sprintf("air_weight/%x", sha256.Sum256(data))
 			weights[paths[c.tensor]] = data
 		}
 		c.value.Data = nil
@@ -118,14 +120,4 @@ func (e *encoder) moveWeightsOut() Weights {
 			newAttribute("location", paths[c.tensor]), newAttribute("length", len(data)))
 	}
 	return weights
-}
-
-// fileName returns name with nothing that means something in a path.
-func fileName(name string) string {
-	return strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '-' {
-			return r
-		}
-		return '_'
-	}, name)
 }

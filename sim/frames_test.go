@@ -165,6 +165,16 @@ var frames = map[string][]string{
 		out = NetOutput(join)`,
 		"int32[]{4} bool[]{1}", "int32[]{4}", "int32[]{4} bool[]{0}", "int32[]{-4}",
 	},
+	"value_index tells the first trip from the others, and may be written like any result": {
+		counted + `
+		v = Variable<value=int32[]{0} int32[]>()
+		ref = RefEnter<frame_name=loop is_constant=true>(v)
+		more = AssignAdd(loop.merge:1, loop.one)
+		write = AssignAdd(ref, more)
+		sum = Identity(v, ^loop.end)
+		out = NetOutput(sum)`,
+		"int32[]{3}", "int32[]{5}",
+	},
 	"state that grows": {
 		counted + `
 		first = Const<value=int32[1]{7}>()

@@ -54,6 +54,7 @@ func (r *builder) iterate(b *ir.Builder, f *frame) {
 			if f.slotRead {
 				_, _, slot := n.cycle()
 				n.results[1] = apply(b, "SelectV2", state[len(state)-1], slotNumber(slot), slotNumber(1-slot))
+				r.fill(port{n, 1})
 			}
 		}
 		for i, n := range merges {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/belay/belay/compiler/internal/onnx"
 	"github.com/belay/belay/internal/air"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/ir"
@@ -25,6 +26,18 @@ func readAir(data []byte, readWeights func(path string) ([]byte, error)) (*progr
 	p := program.Whole(program.Part{Name: d.Name, Device: d}, d.Inputs, d.Outputs)
 	p.Chip = air.Chip(data)
 	return p, nil
+}
+
+// mistakenForAir says what a file is that the reader of .air files could make nothing of, or returns nil.
+func mistakenForAir(data []byte) error {
+	const nameField = 0x0a // with which a .air file starts, and so one that is cut short
+	if len(data) > 0 && data[0] == nameField {
+		return nil
+	}
+	if _, err := onnx.Parse(data, ""); err == nil {
+		return fault.Invalid("this is an ONNX model, not a .air graph: give the file a name that ends in .onnx")
+	}
+	return onnx.Lookalike(data)
 }
 
 // adopt returns a compiled model's program, unless the options ask for another.

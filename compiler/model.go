@@ -4,6 +4,7 @@
 package compiler
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/belay/belay/compiler/internal/onnx"
 	"github.com/belay/belay/compiler/internal/repair"
+	"github.com/belay/belay/internal/air"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/mapped"
 	"github.com/belay/belay/internal/program"
@@ -58,6 +60,9 @@ func (m *Model) parse(data []byte, suffix, dir string, limits Limits) (err error
 	case suffix == ".air":
 		m.bare = true
 		m.compiled, err = readAir(data, func(path string) ([]byte, error) { return m.readInside(dir, path) })
+		if errors.Is(err, air.ErrNotAir) {
+			return cmp.Or(mistakenForAir(data), err)
+		}
 	default:
 		m.onnx, err = onnx.Parse(data, dir)
 	}

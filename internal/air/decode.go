@@ -1,8 +1,8 @@
 package air
 
 import (
-	"bytes"
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -65,18 +65,17 @@ func Origins(data []byte) map[string]ir.Origin {
 	return origins
 }
 
+// ErrNotAir is the cause where bytes are not even a faulty graph.
+var ErrNotAir = errors.New("this is not a .air file")
+
 func parse(data []byte) (*airpb.Model, error) {
 	model := &airpb.Model{}
 	err := pbshare.Unmarshal(data, model)
 	switch {
-	case len(data) == 0:
-		return nil, fault.Invalid("the .air file is empty")
-	case bytes.HasPrefix(data, []byte("IMOD")):
-		return nil, fault.Invalid("this is a compiled .om model, not a .air graph; it runs only on a card")
 	case err != nil:
-		return nil, fault.Invalid("this is not a .air file, or it is cut short: %w", err)
+		return nil, fault.Invalid("%w, or it is cut short: %w", ErrNotAir, err)
 	case len(model.GetGraphs()) == 0 || !slices.ContainsFunc(model.GetGraphs()[0].GetNodes(), hasType):
-		return nil, fault.Invalid("this is not a .air file: it holds no graph of GE operators")
+		return nil, fault.Invalid("%w: it holds no graph of GE operators", ErrNotAir)
 	}
 	return model, nil
 }

@@ -21,8 +21,8 @@ var lookalikes = []struct{ pattern, is string }{
 	{`^\s*<\?xml`, "an XML document, such as a server's error or an OpenVINO model, not an ONNX model"},
 	{`(?s)^PK\x03\x04.*(data\.pkl|constants\.pkl|archive_format)`, "a PyTorch file: " + fromPyTorch},
 	{`(?s)^PK\x03\x04.*model\.weights\.h5`, "a TensorFlow Keras file: " + fromTensorFlow},
-	{`^PK\x03\x04`, "a zip archive, not an ONNX model: unpack it"},
-	{`^\x1f\x8b`, "a gzip archive, not an ONNX model: unpack it"},
+	{`^PK\x03\x04`, "a zip archive, not a model: unpack it"},
+	{`^\x1f\x8b`, "a gzip archive, not a model: unpack it"},
 	{`^\x80[\x02-\x05]`, "a Python pickle, as PyTorch saves: " + fromPyTorch},
 	{`(?s)^.{5}\x00\x00\x00\{\s*"`, "a safetensors file, which has PyTorch weights but no graph: " + fromPyTorch},
 	{`^\x89HDF`, "an HDF5 file, as TensorFlow's Keras saves: " + fromTensorFlow},
@@ -32,13 +32,14 @@ var lookalikes = []struct{ pattern, is string }{
 	{`^(IMOD|PICO)`, "a compiled Ascend model (.om), which only a card can run: give the .onnx file that it was made from"},
 	{`^\x93NUMPY`, "a NumPy array, not a model: give it as an input"},
 	{`(?s)^\x08\x01\x12.*(serve|tensorflow)`, "a TensorFlow SavedModel: " + fromTensorFlow},
+	{`(?s)^\x0a.*\x12(\x04Data|\x09NetOutput)`, "a .air graph: give the file a name that ends in .air"},
 	{`(?s)^\x0a.*\x12(\x0bPlaceholder|\x05Const|\x04NoOp)`, "a TensorFlow graph: " + fromTensorFlow},
 	{`^\s*[{\[]\s*["{]`, "a JSON document, not a binary ONNX model"},
 	{`^\s*<?\s*ir_version\s*:`, "ONNX in text form: write the binary form with onnx.save"},
 }
 
-// diagnose says why data is not a model. The parser's error is nil if it found no graph.
-func diagnose(data []byte, parseErr error) error {
+// Lookalike says what a file is, if it is empty or of a kind that people take for a model. Else it returns nil.
+func Lookalike(data []byte) error {
 	if len(data) == 0 {
 		return fault.Invalid("the file is empty: download or export it again")
 	}
@@ -47,6 +48,14 @@ func diagnose(data []byte, parseErr error) error {
 		if regexp.MustCompile(l.pattern).MatchString(sample) {
 			return fault.Invalid("this is %s", l.is)
 		}
+	}
+	return nil
+}
+
+// diagnose says why data is not a model. The parser's error is nil if it found no graph.
+func diagnose(data []byte, parseErr error) error {
+	if err := Lookalike(data); err != nil {
+		return err
 	}
 	// A model starts with its small ir_version, and a tensor with a size and then a size or its type.
 	startsAsModel := len(data) < 3 && data[0] == 0x08 ||

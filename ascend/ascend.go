@@ -82,6 +82,9 @@ func openRuntime(in *cann.Installation) (*acl.Runtime, error) {
 // Chip returns the name of the card's chip.
 func (b *Backend) Chip() string { return b.chip }
 
+// Version returns CANN's version, or "" if it is not known.
+func (b *Backend) Version() string { return b.compiler.CANN.Version }
+
 // Simulated reports whether the card is belay's stand-in.
 func (b *Backend) Simulated() bool { return b.simulated }
 

@@ -51,10 +51,11 @@ type airFolder struct {
 	*testing.T
 	dir, chip string
 	files     []string
+	operators map[string]string // each with a case that has it
 }
 
 func newAirFolder(t *testing.T, chip string) *airFolder {
-	return &airFolder{T: t, dir: t.TempDir(), chip: chip}
+	return &airFolder{T: t, dir: t.TempDir(), chip: chip, operators: map[string]string{}}
 }
 
 func (f *airFolder) add(name string, p *program.Program) {
@@ -66,12 +67,14 @@ func (f *airFolder) add(name string, p *program.Program) {
 				f.Fatal(err)
 			}
 			f.files = append(f.files, file)
+			f.noteOperators(name, part.Device.Air)
 		}
 	}
 }
 
 func (f *airFolder) check() {
 	f.Helper()
+	f.checkOperatorsHaveExamples()
 	args := append([]string{"-B", corpus.Tool(f, "air_check.py"), "--soc", f.chip}, f.files...)
 	checker := exec.CommandContext(f.Context(), cmp.Or(os.Getenv("BELAY_PYTHON"), "python3"), args...)
 	checker.Dir = f.dir

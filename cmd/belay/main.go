@@ -58,6 +58,7 @@ MODEL is a .onnx file, a compiled .belay program, or a .air graph.`,
 		inspectCommand(),
 		simToolkitCommand(),
 		doctorCommand(),
+		selftestCommand(),
 		optCommand(),
 		atcCommand(),
 	)

@@ -206,3 +206,16 @@ func TestFoldLeavesWhatWouldGrow(t *testing.T) {
 		}
 	}
 }
+
+// Such a Gather copies nothing, but still checks its index.
+func TestGatherFromAnAxisOfOne(t *testing.T) {
+	e := engineFor(t, `graph(%x: float32[2,1,2], %i: int64[]) { %y = Gather<Axis=1>(%x, %i) return "y": %y }`,
+		cpu_fallback.Options{})
+	const x = "float32[2,1,2]{1,2,3,4}, "
+	for _, index := range []string{"int64[]{0}", "int64[]{-1}"} {
+		requireSame(t, run(t, e, literals(t, x+index)...), literals(t, "float32[2,2]{1,2,3,4}"))
+	}
+	if _, err := e.Run(t.Context(), literals(t, x+"int64[]{1}")); !errors.Is(err, fault.ErrInvalid) {
+		t.Errorf("index 1 gave %v, want an invalid index", err)
+	}
+}

@@ -30,6 +30,7 @@ type convolution struct {
 	Transposed bool
 	Form       form
 	BlockedIn  bool
+	Padding    int32 // what lies outside an image of integers, less its zero point
 	fusion
 
 	sweeps []geometry
@@ -130,6 +131,9 @@ func (c convolution) stager(g *geometry, dtype tensor.DType) stager {
 	if c.BlockedIn {
 		s.lanes, s.planes = block, ceilDiv(c.inputs(), block)
 		s.staging.Pairs = dtype.IsInteger() && c.Form == acrossOutputs
+	}
+	if s.padding = uint32(c.Padding); s.staging.Pairs {
+		s.padding = s.padding<<16 | s.padding&0xffff
 	}
 	return s
 }

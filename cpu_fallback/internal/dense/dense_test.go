@@ -239,6 +239,22 @@ func TestConv(t *testing.T) {
 	})
 }
 
+// The lowering makes uint8 operands signed, and pads them with their zero point.
+func TestFlippedAndPaddedBytes(t *testing.T) {
+	againstPlain(t, 100, func(m *maker) *ir.Value {
+		groups, inputs, outputs := m.groups()
+		x := m.input(tensor.Uint8, 1, groups*inputs, 5, 6)
+		x = m.Add(ops.Bitcast{To: tensor.Int8}, m.Add(ops.Add, x, ops.Like(x, pick(m, 128.0, 128, 127))))
+		if m.oneIn(4) {
+			return m.Add(ops.MatMul{}, x, m.weight(tensor.Int8, 6, outputs), nil, m.optional(tensor.Int8))
+		}
+		x = m.Add(ops.Pad{Mode: ops.PadConstant}, x, ir.Ints(0, 0, 1, 2, 0, 0, 0, 1), m.optional(tensor.Int8))
+		window := ops.Window{Strides: m.each(2, 1, 2), Dilations: m.each(2, 1), Pads: m.each(4, 0, 0, 0, 0, 0, 1)}
+		w := m.weight(tensor.Int8, groups*outputs, inputs, 3, 3)
+		return m.Add(ops.Conv{Window: window, Groups: groups}, x, w, nil, m.optional(tensor.Int8))
+	})
+}
+
 func TestConvTranspose(t *testing.T) {
 	againstPlain(t, 200, func(m *maker) *ir.Value {
 		xType, wType, biasType, result := m.types()

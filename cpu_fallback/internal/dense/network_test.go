@@ -107,6 +107,14 @@ func TestRewrite(t *testing.T) {
 			  %b = Relu(%a)
 			  return "a": %a, "b": %b
 			}`, "dense.MatMul Relu"},
+		"flipping and padding bytes is left to the convolution": {`
+			graph(%x: uint8[1,3,8,8], %w: int8[32,3,1,1]) {
+			  %a = Add(%x, uint8[]{128})
+			  %b = Bitcast<To=int8>(%a)
+			  %c = Pad(%b, int64[8]{0,0,1,1,0,0,1,1}, int8[]{-7})
+			  %d = Conv<` + window + `, Groups=1>(%c, %w)
+			  return "y": %d
+			}`, "dense.Conv dense.Unblock"},
 		"attention needs no transposes": {`
 			graph(%q: float16[1,9,4,16], %k: float16[1,9,4,16], %v: float16[1,4,9,16]) {
 			  %a = Transpose<Perm=[0,2,1,3]>(%q)

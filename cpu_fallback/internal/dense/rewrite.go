@@ -47,7 +47,7 @@ func Rewrite(g *ir.Graph, env step.Env) (*ir.Graph, error) {
 	}
 	r := &rewriter{
 		env: env, uses: g.Uses(),
-		blocked: map[*ir.Value]*ir.Value{}, padded: map[*ir.Value][]*ir.Value{},
+		blocked: map[*ir.Value]*ir.Value{}, padded: map[*ir.Value][]*ir.Value{}, flipped: map[*ir.Value]*ir.Value{},
 	}
 	return ir.Rewriter{Fold: env.Fold, Rule: r.rule}.Rewrite(g)
 }
@@ -66,6 +66,7 @@ type rewriter struct {
 	uses    map[*ir.Value]int         // in the old graph
 	blocked map[*ir.Value]*ir.Value   // the plain values that have been converted
 	padded  map[*ir.Value][]*ir.Value // the operands of the Pad that gave a value, if it fills with a constant
+	flipped map[*ir.Value]*ir.Value   // the uint8 value that has the same bits but for the top one
 }
 
 func (r *rewriter) rule(b *ir.Builder, s *ir.Site) []*ir.Value {
@@ -73,10 +74,13 @@ func (r *rewriter) rule(b *ir.Builder, s *ir.Site) []*ir.Value {
 	if len(s.Outputs) != 1 {
 		return nil
 	}
-	if y := r.replace(s); y != nil {
-		return []*ir.Value{y}
+	y := r.replace(s)
+	if y == nil {
+		y = s.Copy(b)[0]
 	}
-	return nil
+	r.notePad(s, y)
+	r.noteFlip(s, y)
+	return []*ir.Value{y}
 }
 
 func (r *rewriter) replace(s *ir.Site) *ir.Value {
@@ -89,15 +93,6 @@ func (r *rewriter) replace(s *ir.Site) *ir.Value {
 		}
 		variables := slices.DeleteFunc(slices.Clone(s.In), func(v *ir.Value) bool { return v == nil || v.Const != nil })
 		return r.Inline(ops.Expansion(op, s.In), variables, r.rule)[0]
-	case ops.Pad:
-		y := r.keepBlocked(s)
-		if y == nil {
-			y = r.Add(op, s.In...)
-		}
-		if op.Mode == ops.PadConstant {
-			r.padded[y] = append(slices.Clone(s.In), nil)
-		}
-		return y
 	}
 	if y := r.fuse(s); y != nil {
 		return y
@@ -144,6 +139,7 @@ func (r *rewriter) product(n *step.Node, op ops.MatMul, in []*ir.Value) *ir.Valu
 	if !ok {
 		return nil
 	}
+	r.unflip(in)
 	if x, v, ok := throughTranspose(in[operandX], len(p.Batch), op.TransposeA); ok && v.hasNeighbours() {
 		in[operandX], p.A = x, v
 	}
@@ -168,15 +164,18 @@ func throughTranspose(x *ir.Value, batchAxes int, transposed bool) (*ir.Value, v
 }
 
 func (r *rewriter) convolution(n *step.Node, in []*ir.Value) *ir.Value {
+	var padding int32
 	if op, ok := n.Op.(ops.Conv); ok {
-		n.Op, in[operandX] = r.absorbPad(op, in)
-		n.In[operandX] = step.OperandOf(in[operandX])
+		n.Op, in[operandX], padding = r.absorbPad(op, in)
 	}
+	r.unflip(in)
+	n.In[operandX] = step.OperandOf(in[operandX])
 	c, ok := convolutionOf(n)
 	if !ok {
 		return nil
 	}
 	x := in[operandX]
+	c.Padding = padding
 	if c.choose(x.DType, blockedSource(x) != nil); !c.fits(x.DType) {
 		return nil
 	}
@@ -184,38 +183,6 @@ func (r *rewriter) convolution(n *step.Node, in []*ir.Value) *ir.Value {
 		in[operandX] = r.toBlocked(x)
 	}
 	return r.plain(r.Add(c, in...), c.Out, c.blockedOut())
-}
-
-// absorbPad returns the convolution that does a Pad's work too, with its operand, or else op and x as they are.
-func (r *rewriter) absorbPad(op ops.Conv, in []*ir.Value) (ops.Conv, *ir.Value) {
-	x := in[operandX]
-	pad := r.padded[x]
-	if pad == nil || !sameScalar(pad[2], in[operandXZero]) {
-		return op, x
-	}
-	pads, _ := pad[1].Ints()
-	rank := x.Rank()
-	if slices.Min(pads) < 0 || pads[0]+pads[1]+pads[rank]+pads[rank+1] > 0 {
-		return op, x
-	}
-	op.Window = op.Resolve(shapeOf(x)[2:], shapeOf(in[operandWeights])[2:])
-	for i, more := range slices.Concat(pads[2:rank], pads[rank+2:]) {
-		op.Pads[i] += more
-	}
-	return op, pad[0]
-}
-
-// sameScalar reports whether two operands of one type are sure to have the same bits. An absent one is zero.
-func sameScalar(a, b *ir.Value) bool {
-	var bits [2][16]byte
-	for i, v := range []*ir.Value{a, b} {
-		if v != nil && v.Const == nil {
-			return a == b
-		} else if v != nil {
-			copy(bits[i][:], v.Const.Bytes())
-		}
-	}
-	return bits[0] == bits[1]
 }
 
 func (r *rewriter) pool(n *step.Node, x *ir.Value) *ir.Value {

@@ -108,6 +108,12 @@ func Gather(n *step.Node, op ops.Gather) step.Step {
 		Count: indices.Len(), Run: inner, wide: indices.DType == tensor.Int64,
 		coordinates: []axis{{size: size, from: 1}}, bases: []axis{{size: indices.Len()}},
 	}
+	if size == 1 && l.Count == 1 { // a valid index takes everything
+		return step.Step{View: true, Shared: l.Shared(), Run: func(f *step.Frame) error {
+			_, err := l.Locate(f)
+			return err
+		}}
+	}
 	return l.gather(n, outer)
 }
 

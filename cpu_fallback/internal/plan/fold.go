@@ -120,7 +120,7 @@ func (s Settings) Evaluate(ctx context.Context, n *ir.Node) ([]*tensor.Tensor, e
 		return nil, err
 	case !ok:
 		return s.evaluateByPlan(ctx, n)
-	case prepared.View:
+	case prepared.View && prepared.Run == nil:
 		out := node.Out[0]
 		view := value{dtype: out.DType, shape: out.Shape, data: operands[0].Bytes()[prepared.Offset:][:out.Size()]}
 		return []*tensor.Tensor{view.tensor()}, nil

@@ -120,18 +120,16 @@ func (l *layout) addTask(index int, n *ir.Node, t task) {
 // addStep places the results of a step. One without Run has nothing to compute.
 func (l *layout) addStep(index int, n *ir.Node, s step.Step) {
 	in := l.places(n.Inputs)
-	switch {
-	case s.View:
-		l.settle(n.Outputs[0], place{in[0].buffer, in[0].at + s.Offset, sizeOf(n.Outputs[0])})
-		return
-	case s.Joins:
+	if s.Joins {
 		l.join(index, n, in)
 		return
 	}
 	d := draft{step: s.Run, in: in, out: make([]place, len(n.Outputs)), node: n, index: index}
 	for i, v := range n.Outputs {
 		p, ok := place{}, false
-		if i == 0 {
+		if s.View {
+			p, ok = place{in[0].buffer, in[0].at + s.Offset, sizeOf(v)}, true
+		} else if i == 0 {
 			p, ok = overwritable(in, s.InPlace, sizeOf(v), index)
 		}
 		if !ok {

@@ -29,11 +29,12 @@ func (s Step) Once(n *Node, operands ...*tensor.Tensor) ([]*tensor.Tensor, error
 		for _, part := range f.In {
 			rest = rest[copy(rest, part):]
 		}
-	case s.Run != nil:
-		if s.Shared > 0 {
-			f.Shared = Aligned(s.Shared)
-		}
-		return results, s.Run(f)
 	}
-	return results, nil
+	if s.Run == nil {
+		return results, nil
+	}
+	if s.Shared > 0 {
+		f.Shared = Aligned(s.Shared)
+	}
+	return results, s.Run(f)
 }

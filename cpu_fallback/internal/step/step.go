@@ -131,7 +131,7 @@ type Step struct {
 	InPlace []int
 
 	// View says that result 0 is the bytes of operand 0 from Offset on. Run is
-	// then not needed.
+	// then not needed; if there is one, it only checks the operands.
 	View   bool
 	Offset int
 

@@ -17,7 +17,7 @@ var (
 	keepers = []func(op ir.Op, operands []*ir.Value) bool{dense.Keeps}
 
 	// passes run in this order on each specialised graph.
-	passes = []step.Pass{dense.Rewrite, fuse.Pass}
+	passes = []step.Pass{dense.Rewrite, fuse.Tabulate, fuse.Pass}
 
 	// choosers are asked in this order for the step of each node that is left.
 	choosers = []step.Chooser{dense.Choose, fuse.ReduceColumns, transpose.Choose, resample.Choose}

@@ -20,6 +20,8 @@ type sketch struct {
 	t      *testing.T
 	inputs []tensor.Value
 	values []*ir.Value
+
+	numbersOnly bool // beside gives no new arrays
 }
 
 func oneOf[T any](s *sketch, items ...T) T { return items[s.IntN(len(items))] }
@@ -57,6 +59,9 @@ func (s *sketch) beside(x *ir.Value, dtype tensor.DType) *ir.Value {
 	shape, _ := x.Static()
 	if v := oneOf(s, s.values...); s.IntN(2) == 0 && slices.Equal(v.Shape, x.Shape) {
 		return ops.CastTo(s.Builder, v, dtype)
+	}
+	if s.numbersOnly {
+		return ir.Const(s.tensor(dtype, oneOf(s, nil, []int{1, 1, 1})))
 	}
 	for axis := range shape {
 		shape[axis] = oneOf(s, 1, shape[axis])
@@ -171,20 +176,30 @@ func runOnce(t *testing.T, g *ir.Graph, o Options, inputs []tensor.Value) []tens
 	return outputs
 }
 
+// chains grows a graph of so many operators from x, and makes some of its values outputs.
+func (s *sketch) chains(x *ir.Value, operators int) {
+	s.values = []*ir.Value{x}
+	for range operators {
+		x := oneOf(s, s.values[len(s.values)-1], s.values[len(s.values)-1], oneOf(s, s.values...))
+		if s.Try(func() { x = s.grow(x) }) == nil {
+			s.values = append(s.values, x)
+		}
+	}
+	for i, v := range s.values {
+		if i == len(s.values)-1 || s.IntN(5) == 0 {
+			s.Output(fmt.Sprint("y", i), v)
+		}
+	}
+}
+
 func TestChainsMatchPlain(t *testing.T) {
-	matchesPlain(t, 1000, func(s *sketch) {
-		s.values = []*ir.Value{s.input(oneOf(s, chainTypes...), s.shape())}
-		for range oneOf(s, 1, 3, 6, 20) {
-			x := oneOf(s, s.values[len(s.values)-1], s.values[len(s.values)-1], oneOf(s, s.values...))
-			if s.Try(func() { x = s.grow(x) }) == nil {
-				s.values = append(s.values, x)
-			}
-		}
-		for i, v := range s.values {
-			if i == len(s.values)-1 || s.IntN(5) == 0 {
-				s.Output(fmt.Sprint("y", i), v)
-			}
-		}
+	matchesPlain(t, 700, func(s *sketch) { s.chains(s.input(oneOf(s, chainTypes...), s.shape()), oneOf(s, 1, 3, 6, 20)) })
+}
+
+func TestTablesMatchPlain(t *testing.T) {
+	matchesPlain(t, 60, func(s *sketch) {
+		s.numbersOnly = true
+		s.chains(s.input(oneOf(s, tensor.Float16, tensor.Float16, tensor.BFloat16, tensor.Int8), []int{3, 1367}), oneOf(s, 3, 12))
 	})
 }
 

@@ -36,6 +36,9 @@ var active, errISA = chooseISA(os.Getenv("BELAY_ISA"), Available())
 // Active returns the instruction set in use: the widest that the CPU has and BELAY_ISA allows.
 func Active() ISA { return active }
 
+// Lanes returns how many float32 values a vector of the Active instruction set holds.
+func Lanes() int { return [...]int{Portable: 1, NEON: 4, AVX2: 8, AVX512: 16}[active] }
+
 // CheckISA reports a BELAY_ISA that names no instruction set. Whoever is about to run kernels for a user calls it.
 func CheckISA() error { return errISA }
 

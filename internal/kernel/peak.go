@@ -4,7 +4,7 @@ package kernel
 // float32 it did: some hundred for each round. It is the yardstick of benchmarks.
 func Peak(rounds int) int {
 	peakLoop(rounds)
-	return rounds * peakChains * [...]int{Portable: 1, NEON: 4, AVX2: 8, AVX512: 16}[active]
+	return rounds * peakChains * Lanes()
 }
 
 func peakLoopPortable(rounds int) {

@@ -18,9 +18,11 @@ type chain struct {
 }
 
 // Name lists the operators, for profiles.
-func (c *chain) Name() string {
-	names := make([]string, len(c.nodes))
-	for i, n := range c.nodes {
+func (c *chain) Name() string { return names(c.nodes) }
+
+func names(nodes []*ir.Node) string {
+	names := make([]string, len(nodes))
+	for i, n := range nodes {
 		names[i] = n.Op.Name()
 	}
 	return strings.Join(names, "+")
@@ -99,7 +101,7 @@ func (l *loop) work() int {
 	row := l.sizes[len(l.sizes)-1]
 	perStrip := 0
 	for _, in := range l.program {
-		if perStrip += 2; in.Op >= kernel.OpExp && in.Op <= kernel.OpSoftplus {
+		if perStrip += 2; isCostly(in.Op) {
 			perStrip += 20
 		}
 	}

@@ -12,7 +12,7 @@ import (
 // different shapes share it. An entry lasts as long as its constant. The zero
 // Cache is empty, and a nil one keeps nothing.
 type Cache struct {
-	entries sync.Map // cacheKey to func() T
+	entries sync.Map // cacheKey to func() T, or to the weak.Pointer of Interned
 }
 
 type cacheKey struct {
@@ -33,6 +33,25 @@ func Packed[T any](c *Cache, constant *tensor.Tensor, form any, pack func() T) T
 		runtime.AddCleanup(constant, evict, eviction{weak.Make(c), key})
 	}
 	return entry.(func() T)()
+}
+
+// Interned returns build(), or what it returned for the same form, if a step still holds that.
+func Interned[T any](c *Cache, form any, build func() (*T, error)) (*T, error) {
+	if c == nil {
+		return build()
+	}
+	key := cacheKey{form: form}
+	if entry, found := c.entries.Load(key); found {
+		if kept := entry.(weak.Pointer[T]).Value(); kept != nil {
+			return kept, nil
+		}
+	}
+	built, err := build()
+	if err == nil {
+		c.entries.Store(key, weak.Make(built))
+		runtime.AddCleanup(built, evict, eviction{weak.Make(c), key})
+	}
+	return built, err
 }
 
 type eviction struct {

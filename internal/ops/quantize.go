@@ -57,3 +57,20 @@ func checkQuantization(in []*ir.Value, quantized tensor.DType) {
 	requireStretch("the scale", scale, x.Type)
 	requireStretch("the zero point", zero, x.Type)
 }
+
+// QuantizeDynamically spreads the range of x, with 0 included, over uint8.
+func QuantizeDynamically(b *ir.Builder, x *ir.Value) (quantized, scale, zero *ir.Value) {
+	x = CastTo(b, x, tensor.Float32)
+	axes, op := AxesFrom(b, x, 0), Quantize{To: tensor.Uint8}
+	low := b.Add(Min, b.Add(Reduce{Kind: ReduceMin}, x, axes), Like(x, 0))
+	high := b.Add(Max, b.Add(Reduce{Kind: ReduceMax}, x, axes), Like(x, 0))
+	scale = b.Add(Where{}, b.Add(Equal, low, high), Like(x, 1), b.Add(Div, b.Add(Sub, high, low), Like(x, 255)))
+	zero = b.Add(op, b.Add(Neg, low), scale)
+	return b.Add(op, x, scale, zero), scale, zero
+}
+
+// coarsened returns the numbers that x stands for once QuantizeDynamically has been applied.
+func coarsened(b *ir.Builder, x *ir.Value) *ir.Value {
+	quantized, scale, zero := QuantizeDynamically(b, x)
+	return b.Add(Dequantize{To: x.DType}, quantized, scale, zero)
+}

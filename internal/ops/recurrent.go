@@ -19,6 +19,7 @@ type Recurrent struct {
 	Clip              float32 // bounds what goes into each gate; 0 for no bound
 	LinearBeforeReset bool    // of a GRU
 	CoupledForget     bool    // of an LSTM: its forget gate is one less its input gate
+	Quantized         bool    // x and each hidden state are quantised dynamically where weights multiply them
 }
 
 // Cell is a kind of recurrence.
@@ -94,6 +95,9 @@ func (op Recurrent) Expand(b *ir.Builder, in []*ir.Value) []*ir.Value {
 	in = filled(in, 8)
 	wide := func(i int) *ir.Value { return CastTo(b, in[i], Wide(in[0].DType)) }
 	x := wide(0)
+	if op.Quantized {
+		x = coarsened(b, x)
+	}
 	c := recurrence{Recurrent: op, r: wide(2), peepholes: wide(7), size: SizeOf(b, in[2], 1)}
 	var inputBias *ir.Value
 	if gates, bias := layouts[op.Cell].gates, wide(3); bias != nil {
@@ -172,7 +176,10 @@ func (c recurrence) gate(b *ir.Builder, v *ir.Value, i int) *ir.Value {
 	return c.gates(b, v, -1, i, i+1)
 }
 
-func (recurrence) recur(b *ir.Builder, hidden, r, bias *ir.Value) *ir.Value {
+func (c recurrence) recur(b *ir.Builder, hidden, r, bias *ir.Value) *ir.Value {
+	if c.Quantized {
+		hidden = coarsened(b, hidden)
+	}
 	return b.Add(MatMul{TransposeB: true}, hidden, r, bias)
 }
 

@@ -58,10 +58,10 @@ func (a attention) apply(b builder) (y *ir.Value, scores [stages]*ir.Value) {
 
 // scaleQuery scales before the product, which keeps that within the range of float16 where it can be.
 func (b builder) scaleQuery(q *ir.Value, scale float64) *ir.Value {
-	if size, static := q.Dim(-1).Int(); static || scale != 0 {
-		return b.times(q, cmp.Or(scale, 1/math.Sqrt(float64(size))))
+	if scale != 0 {
+		return b.times(q, scale)
 	}
-	return b.div(q, b.Add(ops.Sqrt, b.cast(b.size(q, -1), q.DType)))
+	return b.mul(q, b.Add(ops.Reciprocal, b.Add(ops.Sqrt, b.cast(b.scalar(b.size(q, -1)), q.DType))))
 }
 
 // groupedProduct multiplies each head of x by the head of y that serves it, without copying y.
@@ -168,8 +168,8 @@ func (b builder) rotate(x, cos, sin *ir.Value, interleaved bool) *ir.Value {
 }
 
 // rotateHeads applies rotate to x, which is [batch, heads, steps, size] or [batch, steps, heads*size],
-// with tables [batch, steps, half].
-func (n *node) rotateHeads(x, cos, sin *ir.Value, heads func() int) *ir.Value {
+// with tables [batch, steps, half]. Where the number of heads is not given, the tables span a whole head.
+func (n *node) rotateHeads(x, cos, sin *ir.Value) *ir.Value {
 	if width := n.int("rotary_embedding_dim", 0); width > 0 {
 		cos, sin = n.slice(cos, -1, 0, width/2), n.slice(sin, -1, 0, width/2)
 	}
@@ -178,7 +178,14 @@ func (n *node) rotateHeads(x, cos, sin *ir.Value, heads func() int) *ir.Value {
 		n.ignore("num_heads")
 		return n.rotate(x, n.unsqueeze(cos, -3), n.unsqueeze(sin, -3), interleaved)
 	}
-	y := n.rotate(n.unpackHeads(x, heads()), n.unsqueeze(cos, -2), n.unsqueeze(sin, -2), interleaved)
+	var heads *ir.Value
+	if n.int("num_heads", 0) != 0 {
+		heads = n.unpackHeads(x, n.count("num_heads"))
+	} else {
+		size := n.times(n.size(cos, -1), 2)
+		heads = n.reshape(x, n.sizes(x, 0, 2), n.div(n.size(x, 2), size), size)
+	}
+	y := n.rotate(heads, n.unsqueeze(cos, -2), n.unsqueeze(sin, -2), interleaved)
 	return n.reshape(y, n.shape(x))
 }
 
@@ -187,7 +194,7 @@ func rotaryEmbedding(n *node) []*ir.Value {
 	if at := n.maybe(3); at != nil {
 		cos, sin = n.Add(ops.Gather{}, cos, at), n.Add(ops.Gather{}, sin, at)
 	}
-	return one(n.rotateHeads(n.ranked(0, 3, 4), cos, sin, func() int { return n.count("num_heads") }))
+	return one(n.rotateHeads(n.ranked(0, 3, 4), cos, sin))
 }
 
 // linearAttention updates a state [batch, heads, key size, value size] step by step.

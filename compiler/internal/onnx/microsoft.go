@@ -18,6 +18,7 @@ var microsoftRules = map[string]ruleFunc{
 	"BiasSplitGelu":                    biasSplitGelu,
 	"CausalConvWithState":              causalConvWithState,
 	"DequantizeLinear":                 dequantizeLinear,
+	"DynamicQuantizeLSTM":              dynamicQuantizeLSTM,
 	"DynamicQuantizeMatMul":            dynamicQuantizeMatMul,
 	"EmbedLayerNormalization":          embedLayerNormalization,
 	"FastGelu":                         biased(ops.GeluTanh),
@@ -38,6 +39,7 @@ var microsoftRules = map[string]ruleFunc{
 	"NhwcConv":                         nhwcConv,
 	"NhwcMaxPool":                      nhwcMaxPool,
 	"QAttention":                       quantizedAttention,
+	"QEmbedLayerNormalization":         quantizedEmbedLayerNormalization,
 	"QGemm":                            qGemm,
 	"QLinearAdd":                       qLinearBinary(ops.Add),
 	"QLinearAveragePool":               qLinearUnary(qLinearAveragePool),
@@ -53,6 +55,7 @@ var microsoftRules = map[string]ruleFunc{
 	"QuantizeLinear":                   quantizeLinear,
 	"QuickGelu":                        withAlpha(ops.Swish, 1.702),
 	"RotaryEmbedding":                  positionalRotaryEmbedding,
+	"SkipGroupNorm":                    skipGroupNorm,
 	"SkipLayerNormalization":           skipLayerNormalization,
 	"SkipSimplifiedLayerNormalization": skipSimplifiedLayerNormalization,
 	"TransposeMatMul":                  fusedMatMul,
@@ -134,11 +137,28 @@ func fusedGroupNorm(n *node) []*ir.Value {
 	if n.flag("channels_last", true) {
 		channels = -1
 	}
-	y := n.groupNorm(n.moveAxis(n.floating(0), channels, 1), n.in(1), n.in(2), n.count("groups"), n.epsilon(1e-5))
+	return one(n.activatedGroupNorm(n.floating(0), channels))
+}
+
+// skipGroupNorm first adds a bias, and an image or a row of channels for each sample.
+func skipGroupNorm(n *node) []*ir.Value {
+	if !n.flag("channels_last", true) {
+		unsupported("attribute \"channels_last\" must be 1")
+	}
+	x, skip := n.ranked(0, 4), n.ranked(3, 2, 4)
+	if skip.Rank() == 2 {
+		skip = n.unsqueeze(skip, 1, 2)
+	}
+	total := n.addAny(n.widen(x), skip, n.maybe(4))
+	return []*ir.Value{n.cast(n.activatedGroupNorm(total, -1), x.DType), n.cast(total, x.DType)}
+}
+
+func (n *node) activatedGroupNorm(x *ir.Value, channels int) *ir.Value {
+	y := n.groupNorm(n.moveAxis(x, channels, 1), n.in(1), n.in(2), n.count("groups"), n.epsilon(1e-5))
 	if n.flag("activation", false) {
 		y = n.Add(ops.Activation{Kind: ops.Swish, Alpha: 1}, y)
 	}
-	return one(n.moveAxis(y, 1, channels))
+	return n.moveAxis(y, 1, channels)
 }
 
 // skipEpsilon is the default epsilon of the normalisations that add first.
@@ -161,16 +181,24 @@ func skipSimplifiedLayerNormalization(n *node) []*ir.Value {
 
 func embedLayerNormalization(n *node) []*ir.Value {
 	n.ignore("mask_index_type")
-	tokens, words := n.ranked(0, 2), n.floating(2)
-	lookUp := func(table, at *ir.Value) *ir.Value { return n.widen(n.Add(ops.Gather{}, table, at)) }
-	total := n.add(lookUp(words, tokens), lookUp(n.in(3), cmp.Or(n.maybe(8), n.iota(n.size(tokens, 1)))))
+	dtype := n.floating(2).DType
+	results := n.embed(n.maybe(8), func(_ int, v *ir.Value) *ir.Value { return n.widen(v) })
+	return []*ir.Value{n.cast(results[0], dtype), results[1], n.cast(results[2], dtype)}
+}
+
+// embed normalises the sum of the embeddings of words, positions and segments. It also gives the lengths that the
+// mask tells, and the sum. The function real gives the numbers that part of input i stands for.
+func (n *node) embed(positions *ir.Value, real func(i int, v *ir.Value) *ir.Value) []*ir.Value {
+	tokens := n.ranked(0, 2)
+	lookUp := func(i int, at *ir.Value) *ir.Value { return real(i, n.Add(ops.Gather{}, n.in(i), at)) }
+	total := n.add(lookUp(2, tokens), lookUp(3, cmp.Or(positions, n.iota(n.size(tokens, 1)))))
 	if segments := n.maybe(1); segments != nil {
-		total = n.add(total, lookUp(n.in(4), segments))
+		total = n.add(total, lookUp(4, segments))
 	}
-	y := n.Add(ops.LayerNorm{Axis: 2, Epsilon: n.epsilon(skipEpsilon)}, total, n.in(5), n.in(6))
+	y := n.Add(ops.LayerNorm{Axis: 2, Epsilon: n.epsilon(skipEpsilon)}, total, real(5, n.in(5)), real(6, n.in(6)))
 	lengths := n.expand(zeroOf(tensor.Int32), n.size(tokens, 0))
 	if mask := n.maybe(7); mask != nil {
 		lengths = n.reduce(ops.ReduceSum, n.cast(n.equal(n.int64s(mask), ir.Int(1)), tensor.Int32), false, 1)
 	}
-	return []*ir.Value{n.cast(y, words.DType), lengths, n.cast(total, words.DType)}
+	return []*ir.Value{y, lengths, total}
 }

@@ -68,10 +68,10 @@ func (b builder) unpadded(a attention, mask *ir.Value) *ir.Value {
 	case 1:
 		// Without starts, the second row is all zeros.
 		batch := b.size(a.q, 0)
-		if size, static := mask.Dim(0).Int(); static && size > 2*fixed(a.q, 0) {
+		if sizes, static := (ir.Shape{mask.Dim(0), a.q.Dim(0)}).Ints(); static && sizes[0] > 2*sizes[1] {
 			unsupported("a mask of cumulated sequence lengths is not supported")
 		}
-		bounds := b.reshape(b.fit(mask, 0, b.times(batch, 2), nil), 2, batch)
+		bounds := b.reshape(b.fit(mask, 0, b.Add(ops.Max, b.size(mask, 0), b.times(batch, 2)), nil), 2, batch)
 		return b.Add(ops.And, a.before(b, b.pick(bounds, 0, 0)), b.Add(ops.Not, a.before(b, b.pick(bounds, 0, 1))))
 	case 2:
 		return b.less(ir.Int(0), b.unsqueeze(mask, 1, 2))
@@ -174,11 +174,5 @@ func positionalRotaryEmbedding(n *node) []*ir.Value {
 	if rank(at) < 2 {
 		at = n.add(n.scalar(at), n.iota(n.size(x, -2)))
 	}
-	heads := func() int {
-		if n.int("num_heads", 0) != 0 {
-			return n.count("num_heads")
-		}
-		return max(fixed(x, 2)/max(2*fixed(cos, 1), 1), 1)
-	}
-	return one(n.rotateHeads(x, n.Add(ops.Gather{}, cos, at), n.Add(ops.Gather{}, sin, at), heads))
+	return one(n.rotateHeads(x, n.Add(ops.Gather{}, cos, at), n.Add(ops.Gather{}, sin, at)))
 }

@@ -96,6 +96,24 @@ func dynamicQuantizeMatMul(n *node) []*ir.Value {
 	return n.narrow(n.realProduct(n.quantizeDynamically(n.floating(0)), n.quantizedInput(1), n.maybe(4)), n.in(0))
 }
 
+// dynamicQuantizeLSTM has its weights transposed, with a scale for each direction or for each of their columns.
+func dynamicQuantizeLSTM(n *node) []*ir.Value {
+	weights := func(i, scale int) *ir.Value {
+		w := n.ranked(i, 3)
+		spread := func(v *ir.Value) *ir.Value { return n.reshape(v, n.size(w, 0), 1, -1) }
+		return n.transpose(n.dequantize(w, spread(n.in(scale)), spread(n.in(scale+1))), 0, 2, 1)
+	}
+	op := ops.Recurrent{Cell: ops.LSTM, Quantized: true}
+	return n.recur(op, []string{"Sigmoid", "Tanh", "Tanh"}, weights(1, 8), weights(2, 10))
+}
+
+// quantizedEmbedLayerNormalization has the scales of inputs 2 to 6 from input 8 on, and then their zero points.
+func quantizedEmbedLayerNormalization(n *node) []*ir.Value {
+	return n.embed(nil, func(i int, v *ir.Value) *ir.Value {
+		return n.dequantize(v, n.scalar(n.in(i+6)), n.scalar(n.in(i+11)))
+	})[:2]
+}
+
 // packedBits returns the attribute "bits", the width of the numbers that are packed into each byte.
 func (n *node) packedBits() int {
 	bits := n.int("bits", 4)

@@ -1,6 +1,7 @@
 package onnx
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -77,8 +78,9 @@ func (b builder) norm(x *ir.Value, p float64, total func(*ir.Value) *ir.Value) *
 	return b.Add(ops.Pow, total(b.Add(ops.Pow, b.Add(ops.Abs, x), ops.Like(x, p))), ops.Like(x, 1/p))
 }
 
-// maxUnpool takes the indices to be into the shape that the pool's attributes imply, as ONNX's own tests do.
-// A given output shape then extends that at the end of each axis.
+// maxUnpool takes indices that a MaxPool gave to be into the given output shape, which is there to restore that
+// pool's input. Others are into the shape that the attributes imply, as in ONNX's own tests; the output shape then
+// extends that at the end of each axis.
 func maxUnpool(n *node) []*ir.Value {
 	x := n.in(0)
 	w, kernel := n.poolWindow(x)
@@ -87,6 +89,9 @@ func maxUnpool(n *node) []*ir.Value {
 		overhang[i] = k - w.Strides[i] - w.Pads[i] - w.Pads[len(kernel)+i]
 	}
 	shape := n.add(n.mul(n.shape(x), n.vector(1, 1, w.Strides)), n.vector(0, 0, overhang))
+	if pool := n.in(1).Def; pool != nil && pool.Op.Name() == (ops.MaxPool{}).Name() {
+		shape = cmp.Or(n.maybe(2), shape)
+	}
 	flat := n.Add(ops.ScatterElements{},
 		n.expand(zeroOf(x.DType), n.product(shape)), n.reshape(n.in(1), -1), n.reshape(x, -1))
 	y := n.reshape(flat, shape)

@@ -93,15 +93,9 @@ func dynamicQuantizeLinear(n *node) []*ir.Value {
 	return []*ir.Value{q.x, q.scale, q.zero}
 }
 
-// quantizeDynamically spreads the range of x, with 0 included, over uint8.
 func (b builder) quantizeDynamically(x *ir.Value) quantized {
-	x = b.cast(x, tensor.Float32)
-	nought, op := zeroOf(x.DType), ops.Quantize{To: tensor.Uint8}
-	low := b.Add(ops.Min, b.reduceAll(ops.ReduceMin, x), nought)
-	high := b.Add(ops.Max, b.reduceAll(ops.ReduceMax, x), nought)
-	scale := b.where(b.equal(low, high), ops.Like(x, 1), b.div(b.sub(high, low), ops.Like(x, 255)))
-	zero := b.Add(op, b.Add(ops.Neg, low), scale)
-	return quantized{b.Add(op, x, scale, zero), scale, zero}
+	q, scale, zero := ops.QuantizeDynamically(b.Builder, x)
+	return quantized{q, scale, zero}
 }
 
 func (b builder) dequantize(x, scale, zero *ir.Value) *ir.Value {

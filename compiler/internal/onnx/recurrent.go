@@ -11,20 +11,22 @@ import (
 
 // recurrent is the rule of RNN, GRU and LSTM, whose default functions are given.
 func recurrent(cell ops.Cell, defaults ...string) ruleFunc {
-	return func(n *node) []*ir.Value { return n.recur(cell, defaults, n.ranked(1, 3), n.ranked(2, 3)) }
+	return func(n *node) []*ir.Value {
+		return n.recur(ops.Recurrent{Cell: cell}, defaults, n.ranked(1, 3), n.ranked(2, 3))
+	}
 }
 
 // recur applies one ops.Recurrent for each direction, on the given weights and the node's other inputs.
-func (n *node) recur(cell ops.Cell, defaults []string, w, r *ir.Value) []*ir.Value {
+func (n *node) recur(op ops.Recurrent, defaults []string, w, r *ir.Value) []*ir.Value {
 	reversed := choice(n, "direction", "forward",
 		map[string][]bool{"forward": {false}, "reverse": {true}, "bidirectional": {false, true}})
 	ir.Require(!w.Dim(0).Differs(ir.Fixed(len(reversed))), "W is %v, want %d directions", w.Shape, len(reversed))
 	hidden := n.int("hidden_size", 0)
 	ir.Require(hidden == 0 || !r.Dim(2).Differs(ir.Fixed(hidden)), "R is %v, but \"hidden_size\" is %d", r.Shape, hidden)
-	op := ops.Recurrent{Cell: cell, Clip: float32(n.float("clip", 0))}
+	op.Clip = float32(n.float("clip", 0))
 	x, states := n.ranked(0, 3), []*ir.Value{n.maybe(5), nil}
 	var peepholes *ir.Value
-	switch cell {
+	switch op.Cell {
 	case ops.GRU:
 		op.LinearBeforeReset = n.flag("linear_before_reset", false)
 	case ops.LSTM:

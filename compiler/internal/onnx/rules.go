@@ -29,6 +29,8 @@ func ruleFor(op operator) rule {
 		return rule{}
 	case op.name == "SimplifiedLayerNormalization": // onnxruntime puts it in the default domain
 		return rule{1, rmsNormalization}
+	case retiredRules[op.name] != nil:
+		return rule{1, retiredRules[op.name]}
 	}
 	return standardRules()[op.name]
 }

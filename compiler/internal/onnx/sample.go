@@ -1,6 +1,7 @@
 package onnx
 
 import (
+	"math"
 	"slices"
 
 	"github.com/belay/belay/internal/ir"
@@ -40,7 +41,20 @@ func resize(n *node) []*ir.Value {
 	} else {
 		roi = nil
 	}
-	return n.Emit(op, present(n.in(0), roi, given(n.maybe(2)), given(n.maybe(3)))...)
+	x, scales, sizes := n.in(0), given(n.maybe(2)), given(n.maybe(3))
+	// Where a scale leaves a fraction of a position, ONNX's tests align the last corner with the fraction, and
+	// PyTorch with the last whole position. A model from PyTorch means what PyTorch computes.
+	if op.Coordinates == ops.AlignCorners && n.scope.file.Model.GetProducerName() == "pytorch" &&
+		scales != nil && sizes == nil && op.Axes == nil && !whole(scales) {
+		scales, sizes = nil, n.int64s(n.mul(n.cast(n.shape(x), scales.DType), scales))
+	}
+	return n.Emit(op, present(x, roi, scales, sizes)...)
+}
+
+// whole reports whether v is known to hold whole numbers.
+func whole(v *ir.Value) bool {
+	values, known := v.Floats()
+	return known && !slices.ContainsFunc(values, func(x float64) bool { return x != math.Trunc(x) })
 }
 
 // upsample is also Resize in opset 10, whose nearest neighbour rounds down where an axis grows, and up

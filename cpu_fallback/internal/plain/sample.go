@@ -45,7 +45,9 @@ func (a *gridAxis[T]) taps(taps []tap[T], point float64) []tap[T] {
 	if at = min(max(at, -farOutside), farOutside); a.Mode == ops.Nearest {
 		return a.add(taps, math.RoundToEven(at), 1)
 	}
-	at = a.within(at)
+	if a.Mode == ops.Linear || a.Outside != ops.PadEdge { // as in PyTorch, a cubic's taps are clamped, not its centre
+		at = a.within(at)
+	}
 	left := math.Floor(at)
 	if a.Mode == ops.Linear {
 		return a.add(a.add(taps, left, 1-(at-left)), left+1, at-left)

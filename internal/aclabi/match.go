@@ -13,6 +13,9 @@ func (a *ABI) MatchFunction(name string, params, results []reflect.Type) error {
 	if !ok {
 		return fmt.Errorf("%s is not published", name)
 	}
+	if last := len(f.Params) - 1; last >= 0 && f.Params[last].Type == "..." {
+		f.Params = f.Params[:last] // a callee may ignore the rest
+	}
 	if len(params) != len(f.Params) || (len(results) == 0) != (f.Return == "void") || len(results) > 1 {
 		return fmt.Errorf("%s is %v, not %v returning %v", name, f, params, results)
 	}

@@ -25,12 +25,15 @@ static void start(void) {
     thread_size = belayGoStart((char*)self.dli_fname);
 }
 
+void belay_sim_call_back(uintptr_t function, uintptr_t argument) { ((void (*)(void*))function)((void*)argument); }
+
 int32_t belay_sim_call(const char* name, void** args, void* result) {
     pthread_once(&started, start);
     void* thread = pthread_getspecific(thread_key);
     if (thread == NULL) {
         thread = calloc(1, thread_size);
         if (thread == NULL || pthread_setspecific(thread_key, thread) != 0) abort();
+        *(uint64_t*)thread = (uint64_t)pthread_self();
     }
     return belayGoCall(thread, (char*)name, args, result);
 }

@@ -8,6 +8,9 @@
 // Runs a function and returns its status. If it succeeds and has another result, that goes to *result.
 __attribute__((visibility("hidden"))) int32_t belay_sim_call(const char* name, void** args, void* result);
 
+// Runs a callback of the application's.
+__attribute__((visibility("hidden"))) void belay_sim_call_back(uintptr_t function, uintptr_t argument);
+
 #define STATUS(name, params, ...) \
     int32_t name params { return belay_sim_call(#name, (void*[]){__VA_ARGS__}, 0); }
 

@@ -8,8 +8,9 @@ package main
 
 /*
 #cgo LDFLAGS: -ldl -lpthread
-#include <stdint.h>
 #include <stdlib.h>
+
+#include "bridge.h"
 */
 import "C"
 
@@ -25,7 +26,7 @@ var library *standin.Library
 //
 //export belayGoStart
 func belayGoStart(path *C.char) C.size_t {
-	library = standin.New(C.GoString(path), getenv)
+	library = standin.New(C.GoString(path), standin.Host{Getenv: getenv, CallBack: callBack})
 	return C.size_t(unsafe.Sizeof(standin.Thread{}))
 }
 
@@ -39,6 +40,10 @@ func getenv(name string) string {
 	text := C.CString(name)
 	defer C.free(unsafe.Pointer(text))
 	return C.GoString(C.getenv(text))
+}
+
+func callBack(function, argument uintptr) {
+	C.belay_sim_call_back(C.uintptr_t(function), C.uintptr_t(argument))
 }
 
 func main() {}

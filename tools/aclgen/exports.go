@@ -20,7 +20,7 @@ func exports(abi *aclabi.ABI) []byte {
 		for i, param := range f.Params {
 			ctype := abi.Resolve(param.Type)
 			if _, byValue := abi.Structs[ctype]; byValue || ctype == "..." {
-				break // no function that the stand-in implements has these, and C lets a callee ignore the rest
+				break // no function that the stand-in implements reads these, and C lets a callee ignore the rest
 			}
 			params = append(params[:i], fmt.Sprintf("%s %c", ctype, 'a'+i))
 			args = append(args[:i], fmt.Sprintf("&%c", 'a'+i))

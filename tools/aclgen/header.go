@@ -25,6 +25,7 @@ extern "C" {
 #endif
 
 #define ACL_FUNC_VISIBILITY
+#define ACL_APP_LOG(level, ...) aclAppLog(level, __func__, __FILE__, __LINE__, __VA_ARGS__)
 #define BELAY_SIMULATED_ACL 1
 `
 

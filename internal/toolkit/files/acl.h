@@ -13,6 +13,7 @@ extern "C" {
 #endif
 
 #define ACL_FUNC_VISIBILITY
+#define ACL_APP_LOG(level, ...) aclAppLog(level, __func__, __FILE__, __LINE__, __VA_ARGS__)
 #define BELAY_SIMULATED_ACL 1
 
 #define ACL_ATTR_NAME_DATA_DUMP_ORIGIN_OP_NAMES "_datadump_original_op_names"

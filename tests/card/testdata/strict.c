@@ -179,6 +179,42 @@ static void test_stream(uint32_t model, aclmdlDataset* inputs, aclmdlDataset* ou
     FAILS(aclrtSynchronizeStream(stream), 0, "after it was destroyed");
 }
 
+struct listener { aclrtContext context; aclmdlDataset* outputs; pthread_barrier_t subscribed; float seen; };
+
+static void on_result(void* data) {
+    struct listener* listener = data;
+    listener->seen = element(listener->outputs, 5);
+}
+
+static void* listen(void* data) {
+    struct listener* listener = data;
+    OK(aclrtSetCurrentContext(listener->context));
+    pthread_barrier_wait(&listener->subscribed);
+    OK(aclrtProcessReport(-1));
+    FAILS(aclrtProcessReport(1), ACL_ERROR_RT_REPORT_TIMEOUT, "no callback");
+    return NULL;
+}
+
+// A callback comes after the work before it, although nothing waits for the stream.
+static void test_callback(uint32_t model, aclmdlDataset* inputs, aclmdlDataset* outputs) {
+    struct listener listener = {.outputs = outputs};
+    pthread_t thread;
+    OK(aclrtGetCurrentContext(&listener.context));
+    pthread_barrier_init(&listener.subscribed, NULL, 2);
+    pthread_create(&thread, NULL, listen, &listener);
+    FAILS(aclrtLaunchCallback(on_result, &listener, ACL_CALLBACK_BLOCK, NULL), 0, "aclrtSubscribeReport");
+    FAILS(aclrtProcessReport(1), 0, "aclrtSubscribeReport");
+    OK(aclrtSubscribeReport(thread, NULL));
+    pthread_barrier_wait(&listener.subscribed);
+    OK(aclrtMemset(aclGetDataBufferAddr(aclmdlGetDatasetBuffer(outputs, 0)), BYTES, 0, BYTES));
+    OK(aclmdlExecuteAsync(model, inputs, outputs, NULL));
+    OK(aclrtLaunchCallback(on_result, &listener, ACL_CALLBACK_BLOCK, NULL));
+    pthread_join(thread, NULL);
+    TRUE(listener.seen == 12);
+    OK(aclrtSynchronizeStream(NULL));
+    OK(aclrtUnSubscribeReport(thread, NULL));
+}
+
 static void test_model(const char* path) {
     size_t work_size, weight_size;
     void *work, *weights;
@@ -203,6 +239,7 @@ static void test_model(const char* path) {
     aclmdlDataset *inputs = make_dataset(2, BYTES), *outputs = make_dataset(1, BYTES);
     test_misuse_of_a_model(model, inputs, outputs);
     test_stream(model, inputs, outputs);
+    test_callback(model, inputs, outputs);
     OK(aclmdlUnload(model));
     FAILS(aclmdlExecute(model, inputs, outputs), ACL_ERROR_INVALID_MODEL_ID, "after it was unloaded");
     destroy_dataset(inputs);
@@ -258,6 +295,8 @@ static void test_the_rest(void) {
     TRUE(mode == ACL_RT_OVERFLOW_MODE_SATURATION && !strcmp(aclrtGetSocName(), "Ascend310P3"));
     FAILS(aclrtSetDeviceSatMode(ACL_RT_OVERFLOW_MODE_INFNAN), 0, "only one overflow mode");
     TRUE(aclFloatToFloat16(-2.5f) == 0xc100 && aclFloat16ToFloat(0x3555) == 0.333251953125f);
+    ACL_APP_LOG(ACL_INFO, "%d", 1);
+    TRUE(aclGetRecentErrMsg() == NULL);
     FAILS(aclopSetModelDir("."), ACL_ERROR_API_NOT_SUPPORT, "aclopSetModelDir");
     FAILS(aclmdlCreateAIPP(1) == NULL, 0, "aclmdlCreateAIPP");
     OK(belaySimFail("aclrtMalloc", 2));

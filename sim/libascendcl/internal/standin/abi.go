@@ -30,6 +30,10 @@ const (
 	errNoContext        = 107002
 	errStreamContext    = 107003
 	errModelContext     = 107004
+	errThreadSubscribe  = 107012
+	errStreamSubscribe  = 107011
+	errNoCallbackThread = 107015
+	errReportTimeout    = 507012
 	errNotSupported     = 200001
 	errOutOfMemory      = 207001
 	errFeature          = 207000
@@ -53,6 +57,8 @@ const (
 	overflowIsInfNaN  = 1
 
 	formatND = 2
+
+	callbackBlocks = 1
 
 	maxDims       = 128
 	maxGears      = 128

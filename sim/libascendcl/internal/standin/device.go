@@ -43,7 +43,7 @@ func (c *call) aclFinalize() {
 		return
 	}
 	report("not released at aclFinalize: %s", leaks)
-	require(c.getenv("BELAY_SIM_FAIL_ON_LEAK") == "", errInternal, "not released: %s", leaks)
+	require(c.Getenv("BELAY_SIM_FAIL_ON_LEAK") == "", errInternal, "not released: %s", leaks)
 }
 
 func (c *call) aclGetRecentErrMsg() text {
@@ -54,6 +54,9 @@ func (c *call) aclGetRecentErrMsg() text {
 	t.returned, t.message[0] = t.message, 0
 	return text(addressOf(t.returned[:]))
 }
+
+// aclAppLog drops the message: CANN writes it to log files of its own, which the stand-in does not keep.
+func (*call) aclAppLog(int32, text, text, uint32, text) {}
 
 func (c *call) aclrtGetVersion(major, minor, patch *int32) {
 	*given(major, "majorVersion") = majorVersion

@@ -42,7 +42,8 @@ type execution struct {
 	inputs, outputs []dataBuffer
 	shapes          [][]int // of the inputs
 	results         handle  // the dataset of the outputs
-	described       bool    // some input has a tensor description, so every output gets one
+	onStream        bool
+	described       bool // some input has a tensor description, so every output gets one
 }
 
 func (c *call) newExecution(id uint32, inputs, outputs handle) *execution {
@@ -137,7 +138,7 @@ func (e *execution) run(c *call) {
 	m := e.model
 	require(c.models[m.id] == m && !m.running, errInvalidModelID, "model %d has been unloaded, or is running elsewhere", m.id)
 	values, blocks := e.bind(c)
-	m.running = true
+	m.running, m.onStream = true, e.onStream
 	hold(blocks, 1)
 	defer func() {
 		m.running = false
@@ -173,6 +174,7 @@ func (c *call) aclmdlExecute(id uint32, inputs, outputs handle) {
 
 func (c *call) aclmdlExecuteAsync(id uint32, inputs, outputs, onStream handle) {
 	s, e := c.stream(onStream), c.newExecution(id, inputs, outputs)
+	e.onStream = true
 	e.bind(c)
 	for i, b := range e.outputs {
 		require(b.data != 0, errInvalidParam, "the buffer of output %d is null, which only aclmdlExecute allows", i)

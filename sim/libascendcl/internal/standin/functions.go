@@ -14,7 +14,7 @@ type kind int
 const (
 	plain    kind = iota // it does nothing, and fails
 	releases             // it does its work and then fails, since a caller cannot try again safely
-	exempt               // it is how faults are set and read
+	exempt               // it is how faults are set and read, or cannot fail
 )
 
 // functions holds all that the stand-in implements. Every other export fails by name.
@@ -22,6 +22,7 @@ var functions = map[string]function{
 	"aclInit":                           {(*call).aclInit, plain},
 	"aclFinalize":                       {(*call).aclFinalize, releases},
 	"aclGetRecentErrMsg":                {(*call).aclGetRecentErrMsg, exempt},
+	"aclAppLog":                         {(*call).aclAppLog, exempt},
 	"aclrtGetVersion":                   {(*call).aclrtGetVersion, plain},
 	"aclrtGetSocName":                   {(*call).aclrtGetSocName, plain},
 	"aclrtGetRunMode":                   {(*call).aclrtGetRunMode, plain},
@@ -47,6 +48,10 @@ var functions = map[string]function{
 	"aclrtSynchronizeEvent":             {(*call).aclrtSynchronizeEvent, plain},
 	"aclrtStreamWaitEvent":              {(*call).aclrtStreamWaitEvent, plain},
 	"aclrtEventElapsedTime":             {(*call).aclrtEventElapsedTime, plain},
+	"aclrtSubscribeReport":              {(*call).aclrtSubscribeReport, plain},
+	"aclrtUnSubscribeReport":            {(*call).aclrtUnSubscribeReport, releases},
+	"aclrtLaunchCallback":               {(*call).aclrtLaunchCallback, plain},
+	"aclrtProcessReport":                {(*call).aclrtProcessReport, plain},
 
 	"aclrtMalloc":      {(*call).aclrtMalloc, plain},
 	"aclrtMallocHost":  {(*call).aclrtMallocHost, plain},

@@ -23,11 +23,17 @@ import (
 	"github.com/belay/belay/internal/soc"
 )
 
+// Host is what the library needs of C.
+type Host struct {
+	Getenv   func(name string) string
+	CallBack func(function, argument uintptr)
+}
+
 // Library is the state of the process's AscendCL.
 type Library struct {
+	Host
 	functions map[string]function
 	root      string // of the installation
-	getenv    func(string) string
 	trace     bool
 	broken    error // what is wrong with the configuration; every call reports it
 	chip      *soc.Chip
@@ -43,11 +49,13 @@ type Library struct {
 	memory      memory
 	texts       map[string][]byte
 	injection   injection
-	geFlags     map[string]string // nil outside BuildInitialize and BuildFinalize
+	reports     map[uint64]chan callback // by thread
+	geFlags     map[string]string        // nil outside BuildInitialize and BuildFinalize
 }
 
 // Thread is what AscendCL keeps for each thread. It lives in C's memory, so it holds no pointers.
 type Thread struct {
+	id       uint64 // its pthread_t, which C fills in
 	context  handle
 	message  [4096]byte // of the last failure, ending in a zero
 	returned [4096]byte // the last message that was asked for
@@ -60,20 +68,21 @@ type call struct {
 }
 
 // New returns the library that lies at path, configured by its installation and then by the environment.
-func New(path string, getenv func(string) string) *Library {
+func New(path string, host Host) *Library {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		path, _ = filepath.Abs(resolved)
 	}
 	l := &Library{
 		functions: functions,
 		root:      filepath.Dir(filepath.Dir(path)),
-		getenv:    getenv,
-		trace:     getenv("BELAY_SIM_TRACE") != "",
+		Host:      host,
+		trace:     host.Getenv("BELAY_SIM_TRACE") != "",
 		objects:   map[handle]object{},
 		models:    map[uint32]*model{},
+		reports:   map[uint64]chan callback{},
 		texts:     map[string][]byte{},
 	}
-	l.broken = errors.Join(l.configure(), l.injection.parse(functions, getenv("BELAY_SIM_FAIL")))
+	l.broken = errors.Join(l.configure(), l.injection.parse(functions, host.Getenv("BELAY_SIM_FAIL")))
 	return l
 }
 
@@ -87,10 +96,10 @@ func (l *Library) configure() error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	if mode := l.getenv("BELAY_SIM_RUN_MODE"); mode != "" {
+	if mode := l.Getenv("BELAY_SIM_RUN_MODE"); mode != "" {
 		config.RunMode = mode
 	}
-	if count := l.getenv("BELAY_SIM_DEVICES"); count != "" {
+	if count := l.Getenv("BELAY_SIM_DEVICES"); count != "" {
 		if config.Devices, err = strconv.Atoi(count); err != nil {
 			return fmt.Errorf("BELAY_SIM_DEVICES: %w", err)
 		}

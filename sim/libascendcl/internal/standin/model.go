@@ -24,6 +24,7 @@ type model struct {
 	lent       []*block // memory of the application's that the model holds
 	gear       *gear    // the one last chosen
 	running    bool
+	onStream   bool // the last run was asked for by aclmdlExecuteAsync, which need not wait for the one before
 }
 
 // image is the content of a .om file.
@@ -134,12 +135,14 @@ func (c *call) model(id uint32) *model {
 func (c *call) ownModel(id uint32) *model {
 	context, m := c.context(), c.model(id)
 	require(m.context == context, errModelContext, "model %d was loaded in another context than this thread's", id)
-	require(!m.running, errInvalidParam, "another thread is running model %d: threads that share one need a lock", id)
+	require(!m.running || m.onStream, errInvalidParam,
+		"another thread is running model %d: threads that share one need a lock", id)
 	return m
 }
 
 func (c *call) aclmdlUnload(id uint32) {
 	m := c.ownModel(id)
+	require(!m.running, errInvalidParam, "a stream is still running model %d", id)
 	delete(c.models, id)
 	hold(m.lent, -1)
 	err := m.executable.Close()

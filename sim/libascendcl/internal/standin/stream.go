@@ -14,8 +14,9 @@ import (
 type stream struct {
 	context *deviceContext
 	tasks   []func(*call)
-	running sync.Mutex // held by the thread that is working through the tasks
-	failure *rejection // of a task, until a synchronisation reports it
+	running sync.Mutex    // held by the thread that is working through the tasks
+	reports chan callback // of the thread that runs its callbacks, if any
+	failure *rejection    // of a task, until a synchronisation reports it
 }
 
 func (*stream) kind() string { return "stream" }

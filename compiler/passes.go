@@ -127,7 +127,7 @@ func (m *Model) Files(path string, after Step) (files []atomicfile.File, err err
 	if after.Graph == nil {
 		return export.Copy(path, m.onnx.Model, m.onnx.ExternalFile)
 	}
-	model, err := export.Model(after.Graph, m.onnx.Model, passes.SizesOnly(cpu_fallback.Fold))
+	model, err := export.Model(after.Graph, m.onnx.Model, cpu_fallback.Fold)
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/belay/belay/compiler/internal/passes"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/ir"
 	"github.com/belay/belay/internal/onnxpb"
@@ -67,7 +68,7 @@ type graph struct {
 // Model returns g as an ONNX model. source, which may be nil, is the model that g came from: it gives the
 // metadata, and the names of the open sizes of the inputs and outputs.
 func Model(g *ir.Graph, source *onnxpb.ModelProto, fold ir.Folder) (*onnxpb.ModelProto, error) {
-	g, err := ir.Rewriter{Rule: expandForeign, Fold: fold}.Rewrite(g)
+	g, err := prepare(g, fold)
 	if err != nil {
 		return nil, err
 	}
@@ -88,12 +89,17 @@ func Model(g *ir.Graph, source *onnxpb.ModelProto, fold ir.Folder) (*onnxpb.Mode
 	}, nil
 }
 
-// expandForeign expands the composites that ONNX has no single operator for.
-func expandForeign(b *ir.Builder, s *ir.Site) []*ir.Value {
-	if _, composite := s.Op.(ops.Composite); composite && !hasOperator(s.Node) {
-		return ops.Primitives(b, s)
-	}
-	return nil
+// prepare expands the composites that ONNX has no single operator for, and lays out weights as it takes them.
+func prepare(g *ir.Graph, fold ir.Folder) (*ir.Graph, error) {
+	return ir.Rewriter{Fold: passes.SizesOnly(fold), Rule: func(b *ir.Builder, s *ir.Site) []*ir.Value {
+		if op, ok := s.Op.(ops.MatMul); ok {
+			return turnWeights(b, op, s.In, fold)
+		}
+		if _, composite := s.Op.(ops.Composite); composite && !hasOperator(s.Node) {
+			return ops.Primitives(b, s)
+		}
+		return nil
+	}}.Rewrite(g)
 }
 
 func (g *graph) writeMain(from *ir.Graph, source *onnxpb.GraphProto) {

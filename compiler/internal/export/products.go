@@ -70,15 +70,40 @@ func (s *site) matMul(op ops.MatMul) *wire {
 		return w
 	}
 	var y *wire
-	if a, b := operand(0, op.TransposeA), operand(1, op.TransposeB); native {
-		y = s.add("MatMulInteger", nil, a, b, s.scalar(3), s.scalar(4))
-	} else {
-		y = s.add("MatMul", nil, a, b)
+	switch {
+	case native:
+		y = s.add("MatMulInteger", nil, operand(0, op.TransposeA), operand(1, op.TransposeB), s.scalar(3), s.scalar(4))
+	case op.TransposeA && op.TransposeB: // one Transpose serves for two
+		y = s.swapLast(s.add("MatMul", nil, operand(1, false), operand(0, false)), s.Outputs[0].Rank())
+	default:
+		y = s.add("MatMul", nil, operand(0, op.TransposeA), operand(1, op.TransposeB))
 	}
 	if bias != nil {
 		y = s.add("Add", nil, y, bias)
 	}
 	return y
+}
+
+// turnWeights transposes the constants that a product takes transposed, where no Gemm can say so.
+func turnWeights(b *ir.Builder, op ops.MatMul, in []*ir.Value, fold ir.Folder) []*ir.Value {
+	if len(in) > 3 || in[0].Rank() == 2 && in[1].Rank() == 2 {
+		return nil
+	}
+	usual := b.Fold
+	b.Fold = fold
+	for i, transposed := range []*bool{&op.TransposeA, &op.TransposeB} {
+		if *transposed && in[i].Const != nil {
+			in[i], *transposed = b.Add(ops.Transpose{Perm: lastSwapped(in[i].Rank())}, in[i]), false
+		}
+	}
+	b.Fold = usual
+	return b.Emit(op, in...)
+}
+
+func lastSwapped(rank int) []int {
+	perm := ascending(rank)
+	slices.Reverse(perm[rank-2:])
+	return perm
 }
 
 // swapLast exchanges the last two axes, once for all the products of a graph that take w so.
@@ -87,9 +112,7 @@ func (g *graph) swapLast(w *wire, rank int) *wire {
 		return g.add("Einsum", attrs{"equation": "...ij->...ji"}, w)
 	}
 	if w.swapped == nil || w.swapped.producer != g {
-		perm := ascending(rank)
-		slices.Reverse(perm[rank-2:])
-		w.swapped = g.add("Transpose", attrs{"perm": perm}, w)
+		w.swapped = g.add("Transpose", attrs{"perm": lastSwapped(rank)}, w)
 	}
 	return w.swapped
 }

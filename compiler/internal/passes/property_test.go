@@ -153,6 +153,12 @@ func (g *generator) node(x *ir.Value) *ir.Value {
 		},
 		func() *ir.Value { return b.Add(ops.Reshape{}, x, ir.Ints(slices.Insert(sizes(x), axis, 1)...)) },
 		func() *ir.Value { return b.Add(ops.Reshape{}, x, ir.Ints(sizes(x)[axis], -1)) },
+		func() *ir.Value {
+			wider := sizes(x)
+			wider[axis] = 3
+			ir.Require(x.Dim(axis).Is(1), "nothing to expand")
+			return b.Add(ops.Expand{}, x, ir.Ints(wider...))
+		},
 		func() *ir.Value { return g.quantized(x) },
 		func() *ir.Value { return g.product(x) },
 		func() *ir.Value { return g.product(x) },

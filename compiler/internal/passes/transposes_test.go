@@ -75,13 +75,24 @@ func TestTransposes(t *testing.T) {
 		{"a mean that drops axes", `graph(%x: float32[2,3,4,5]) {
 			%t = ` + nhwc + `(%x) %y = ReduceMean(%t, int64[2]{1,2}) return %y }`, "ReduceMean"},
 		{"axes of size 1 come and go", `graph(%x: float32[n,3,1,5]) { %t = ` + nhwc + `(%x) %s = Squeeze(%t, int64[1]{1})
-			%r = Relu(%s) %u = Unsqueeze(%r, int64[1]{1}) %y = ` + nchw + `(%u) return %y }`, "Squeeze Relu Unsqueeze Squeeze Unsqueeze"},
+			%r = Relu(%s) %u = Unsqueeze(%r, int64[1]{1}) %y = ` + nchw + `(%u) return %y }`, "Squeeze Relu Unsqueeze"},
+		{"a stack of branches", `graph(%x: float32[2,3], %z: float32[2,3]) { %s = ` + swap + `(%x) %t = ` + swap + `(%z)
+			%a = Unsqueeze(%s, int64[1]{2}) %b = Unsqueeze(%t, int64[1]{2}) %y = Concat<Axis=2>(%a, %b) return %y }`,
+			"Reshape Reshape Concat Transpose"},
+		{"branches that drop an axis", `graph(%x: float32[2,3,4], %z: float32[2,3,4]) {
+			%s = Transpose<Perm=[1,0,2]>(%x) %t = Transpose<Perm=[1,0,2]>(%z) %a = Gather<Axis=2>(%s, int64[]{1})
+			%b = ReduceSum(%t, int64[1]{2}) %c = Add(%a, %b) %y = ` + swap + `(%c) return %y }`, "Gather ReduceSum Add"},
+		{"computed pads", between(", %b: bool[8]", `%p = Cast<To=int64>(%b) %u = Pad(%t, %p)`), "Cast Gather Pad"},
+		{"Expand", between("", `%m = ReduceMax<KeepDims=true>(%t, int64[1]{1}) %u = Expand(%m, int64[4]{1,6,5,1})`),
+			"ReduceMax Expand"},
 		{"a swap before a product", `graph(%a: float32[2,4,3], %b: float32[2,5,3]) {
 			%t = Transpose<Perm=[0,2,1]>(%b) %y = MatMul(%a, %t) return %y }`, "MatMul"},
 		{"a product of transposes, transposed", `graph(%a: float32[4,3], %b: float32[5,4]) { %s = ` + swap + `(%a) %t = ` + swap + `(%b)
 			%p = MatMul(%s, %t, float32[5]{1,2,3,4,5}) %y = ` + swap + `(%p) return %y }`, "MatMul"},
 		{"batch axes of a product", `graph(%a: float32[2,3,4,5], %b: float32[5,2]) { %t = Transpose<Perm=[2,0,1,3]>(%a)
 			%p = MatMul(%t, %b) %y = Transpose<Perm=[1,2,0,3]>(%p) return %y }`, "MatMul"},
+		{"a dense layer over channels", between(", %w: float32[3,2]", `%u = MatMul(%t, %w, float32[2]{1,2})`),
+			"Reshape MatMul Reshape"},
 		{"two are lifted into one", `graph(%x: float32[2,3]) {
 			%a = Exp(%x) %b = Neg(%x) %s = ` + swap + `(%a) %t = ` + swap + `(%b) return %s, %t }`, "Transpose Exp Neg"},
 		{"one is not sunk into three", `graph(%x: float32[2,3]) { %t = ` + swap + `(%x) %u = Relu(%t) %y = ` + swap + `(%u)
@@ -91,6 +102,6 @@ func TestTransposes(t *testing.T) {
 			%r = Relu(%b1) %p = Pad(%r, int64[8]{0,1,1,0,0,0,0,0}) %t2 = ` + nchw + `(%p) %c2 = ` + conv + `(%t2, %w) %b2 = ` + nhwc + `(%c2)
 			%m = ReduceMean(%b2, int64[2]{1,2}) %g = Reshape(%m, int64[4]{2,1,1,3}) %s = Mul(%b2, %g) %a = Add(%s, %p)
 			%t3 = ` + nchw + `(%a) %c3 = ` + conv + `(%t3, %w) %y = ` + nhwc + `(%c3) return %y }`,
-			"Mul Transpose Conv Elu Relu Pad Conv ReduceMean Reshape Reshape Mul Add Conv Transpose"},
+			"Mul Transpose Conv Elu Relu Pad Conv ReduceMean Reshape Mul Add Conv Transpose"},
 	})
 }

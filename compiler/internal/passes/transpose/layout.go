@@ -92,6 +92,16 @@ func (l layout) only(has func(axis int) bool) layout {
 	return layoutOf(kept)
 }
 
+// carry returns a layout of another rank, in which the axes to are in the order that l gives to the axes from.
+// The rest keep their places.
+func (l layout) carry(from, to []int, rank int) layout {
+	perm := count(rank)
+	for i, axis := range arrange(l.only(func(axis int) bool { return slices.Contains(from, axis) }), to) {
+		perm[to[i]] = axis
+	}
+	return layoutOf(perm)
+}
+
 // isReshape reports whether going from layout l to m moves only axes of size 1, and so no element.
 func isReshape(shape ir.Shape, l, m layout) bool {
 	long := func(axis int) bool { return !shape[axis].Is(1) }

@@ -23,10 +23,42 @@ func frameRank(n *ir.Node) int {
 	return n.Outputs[0].Rank()
 }
 
+func isMovable(n *ir.Node) bool {
+	unranked := func(v *ir.Value) bool { return v != nil && !isRanked(v) }
+	return len(n.Inputs) > 0 && !slices.ContainsFunc(n.Inputs, unranked) && !slices.ContainsFunc(n.Outputs, unranked)
+}
+
+// moveGiving returns how n gives its results in layout out, or nil if it cannot.
+// The operand's axes that the results lack keep their places.
+func moveGiving(n *ir.Node, out layout) *move {
+	if !isMovable(n) {
+		return nil
+	}
+	x, y := n.Inputs[0], n.Outputs[0]
+	var dropped []int
+	switch op := n.Op.(type) {
+	case ops.Squeeze, ops.Unsqueeze, ops.Reshape:
+		if !keepsLongAxes(n) {
+			return nil
+		}
+		return reshaping(y, out.carry(longAxes(y.Shape), longAxes(x.Shape), x.Rank()), out)
+	case ops.Reduce:
+		dropped, _ = ops.Axes(n.Inputs[1], x.Rank())
+	case ops.ArgReduce:
+		dropped = []int{op.Axis.In(x.Rank())}
+	case ops.Gather:
+		dropped = []int{op.Axis.In(x.Rank())}
+	}
+	if dropped == nil || x.Rank()-len(dropped) != y.Rank() {
+		return moveOf(n, out)
+	}
+	kept := slices.DeleteFunc(count(x.Rank()), func(axis int) bool { return slices.Contains(dropped, axis) })
+	return moveOf(n, out.carry(count(y.Rank()), kept, x.Rank()))
+}
+
 // moveOf returns how n runs in layout l, or nil if it cannot.
 func moveOf(n *ir.Node, l layout) *move {
-	unranked := func(v *ir.Value) bool { return v != nil && !isRanked(v) }
-	if len(n.Inputs) == 0 || slices.ContainsFunc(n.Inputs, unranked) || slices.ContainsFunc(n.Outputs, unranked) {
+	if !isMovable(n) || frameRank(n) != len(l) {
 		return nil
 	}
 	at := func(axis ops.Axis) ops.Axis { return ops.Axis(l.place(axis.In(len(l)))) }
@@ -65,18 +97,19 @@ func moveOf(n *ir.Node, l layout) *move {
 	case ops.Slice:
 		return slicing(n, l)
 	case ops.Pad:
-		if pads, known := n.Inputs[1].Ints(); known {
-			pads = slices.Concat(arrange(l, pads[:len(l)]), arrange(l, pads[len(l):]))
-			return applying(op, l, map[int]*ir.Value{1: ir.Ints(pads...)})
-		}
+		return listing(op, l, slices.Concat(l.perm(), arrange(l, count(2 * len(l))[len(l):])))
 	case ops.Tile:
-		if repeats, known := n.Inputs[1].Ints(); known {
-			return applying(op, l, map[int]*ir.Value{1: ir.Ints(arrange(l, repeats)...)})
+		return listing(op, l, l.perm())
+	case ops.Expand:
+		if n.Inputs[0].Rank() == len(l) && n.Inputs[1].Count().Is(len(l)) {
+			return listing(op, l, l.perm())
 		}
 	case ops.Resize:
 		return resizing(n, op, l)
 	case ops.Squeeze, ops.Unsqueeze, ops.Reshape:
-		return reshaping(n, l)
+		if x, y := n.Inputs[0], n.Outputs[0]; keepsLongAxes(n) {
+			return reshaping(y, l, l.carry(longAxes(x.Shape), longAxes(y.Shape), y.Rank()))
+		}
 	case ops.MatMul:
 		return multiplying(n, op, l)
 	}
@@ -90,6 +123,14 @@ func applying(op ir.Op, l layout, replaced map[int]*ir.Value) *move {
 			in = append(in, make([]*ir.Value, max(i+1-len(in), 0))...)
 			in[i] = v
 		}
+		return b.Emit(op, in...)
+	}}
+}
+
+// listing is the move of an operator whose second operand is a list by axis, which is put in the given order.
+func listing(op ir.Op, l layout, order []int) *move {
+	return &move{in: []layout{l}, out: l, build: func(b *builder, in []*ir.Value) []*ir.Value {
+		in[1] = b.folded(ops.Gather{}, in[1], ir.Ints(order...))
 		return b.Emit(op, in...)
 	}}
 }
@@ -208,21 +249,18 @@ func resizing(n *ir.Node, op ops.Resize, l layout) *move {
 	}}
 }
 
-// reshaping moves a node that only adds or removes axes of size 1. In the result those keep their places.
-func reshaping(n *ir.Node, l layout) *move {
-	x, y := n.Inputs[0], n.Outputs[0]
-	from, to := longAxes(x.Shape), longAxes(y.Shape)
-	_, isReshape := n.Op.(ops.Reshape)
-	if !isReshape && n.Input(1) != nil && n.Inputs[1].Const == nil ||
-		!slices.EqualFunc(from, to, func(i, j int) bool { return !isReshape || x.Shape[i].Same(y.Shape[j]) }) {
-		return nil
+// keepsLongAxes reports whether a node only adds or removes axes of size 1.
+func keepsLongAxes(n *ir.Node) bool {
+	x, y := n.Inputs[0].Shape, n.Outputs[0].Shape
+	if _, isReshape := n.Op.(ops.Reshape); isReshape {
+		return slices.EqualFunc(longAxes(x), longAxes(y), func(i, j int) bool { return x[i].Same(y[j]) })
 	}
-	perm := count(y.Rank())
-	for i, axis := range arrange(l.only(func(axis int) bool { return !x.Shape[axis].Is(1) }), to) {
-		perm[to[i]] = axis
-	}
-	out := layoutOf(perm)
-	return &move{in: []layout{l}, out: out, build: func(b *builder, in []*ir.Value) []*ir.Value {
+	return (n.Input(1) == nil || n.Inputs[1].Const != nil) && len(longAxes(x)) == len(longAxes(y))
+}
+
+// reshaping is the move of such a node, whose result is y.
+func reshaping(y *ir.Value, in, out layout) *move {
+	return &move{in: []layout{in}, out: out, build: func(b *builder, in []*ir.Value) []*ir.Value {
 		return []*ir.Value{b.withUnitAxes(in[0], arrange(out, y.Shape))}
 	}}
 }
@@ -230,39 +268,4 @@ func reshaping(n *ir.Node, l layout) *move {
 // longAxes returns the axes whose size is not known to be 1.
 func longAxes(shape ir.Shape) []int {
 	return slices.DeleteFunc(count(len(shape)), func(axis int) bool { return shape[axis].Is(1) })
-}
-
-// multiplying permutes the batch axes of a product, or its rows among them, or exchanges its rows and columns.
-// The last multiplies the operands' transposes the other way round, which sums the same products in the same order.
-func multiplying(n *ir.Node, op ops.MatMul, l layout) *move {
-	if n.Input(3) != nil || n.Input(4) != nil {
-		return nil
-	}
-	last := len(l) - 2
-	m := broadcasting(n, l)
-	for i, v := range n.Inputs[:2] {
-		m.in[i] = l.only(func(axis int) bool { return axis >= len(l)-v.Rank() })
-	}
-	switch {
-	case l[last:] == identity(len(l))[last:]:
-	case l[last:] == swapLast(len(l))[last:]:
-		op.TransposeA, op.TransposeB = op.TransposeB, op.TransposeA
-		m.build = func(b *builder, in []*ir.Value) []*ir.Value {
-			in[0], in[1] = in[1], in[0]
-			for i, v := range in {
-				in[i] = b.align(v, l)
-			}
-			return b.Emit(op, in...)
-		}
-	case l.place(last+1) == last+1 && n.Inputs[1].Rank() == 2 && !op.TransposeA:
-		m.build = func(b *builder, in []*ir.Value) []*ir.Value {
-			if len(in) > 2 {
-				in[2] = b.align(in[2], l)
-			}
-			return b.Emit(op, in...)
-		}
-	default:
-		return nil
-	}
-	return m
 }

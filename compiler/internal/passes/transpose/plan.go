@@ -210,12 +210,12 @@ func (p *planner) flood(seed change) (region []*site) {
 			queue = append(queue, change{f, to})
 		}
 	}
-	propose := func(s *site, l layout) {
-		if s.flooded == p.sweep || len(s.Outputs) == 0 || frameRank(s.Node) != len(l) {
+	propose := func(s *site, l layout, find func(*ir.Node, layout) *move) {
+		if s.flooded == p.sweep || len(s.Outputs) == 0 {
 			return
 		}
 		if s.proposal = nil; !l.isIdentity() {
-			if s.proposal = moveOf(s.Node, l); s.proposal == nil {
+			if s.proposal = find(s.Node, l); s.proposal == nil {
 				return
 			}
 		}
@@ -230,10 +230,10 @@ func (p *planner) flood(seed change) (region []*site) {
 	for wish(seed.form, seed.to); len(queue) > 0; queue = queue[1:] {
 		c := queue[0]
 		for _, port := range c.readers {
-			propose(port.site, port.view.to(c.to))
+			propose(port.site, port.view.to(c.to), moveOf)
 		}
 		if c.writer != nil && c.written() == c.layout {
-			propose(c.writer, c.to)
+			propose(c.writer, c.to, moveGiving)
 		}
 	}
 	return region

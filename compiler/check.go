@@ -100,3 +100,6 @@ func (c *Checked) count(parts []lowering.Part) {
 		}
 	}
 }
+
+// Operators returns, sorted, the operators that can be imported from the default domain and from com.microsoft.
+func Operators() (standard, microsoft []string) { return onnx.Operators() }

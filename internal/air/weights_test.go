@@ -14,7 +14,9 @@ import (
 	"github.com/belay/belay/tensor"
 )
 
-func filled(value float32) *tensor.Tensor { return tensor.Of(slices.Repeat([]float32{value}, 1000), 1000) }
+func filled(value float32) *tensor.Tensor {
+	return tensor.Of(slices.Repeat([]float32{value}, 1000), 1000)
+}
 
 // adding encodes a graph that adds a weight to its input for each value, with no room for weights in the file.
 func adding(t *testing.T, values ...float32) ([]byte, air.Weights) {

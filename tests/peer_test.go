@@ -63,21 +63,26 @@ func (c peerCase) run(t *testing.T, options belay.Options) []tensor.Named {
 	return must(cases.Run(must(belay.CompileBytes(c.Model, options))(t), c.inputs(t)))(t)
 }
 
-// check holds outputs to onnxruntime's. Floating ones may differ by a share of the largest magnitude, or of 1.
+// check holds outputs to onnxruntime's, as near does.
 func (c peerCase) check(t *testing.T, outputs []tensor.Named, share float64) {
 	t.Helper()
 	for i, got := range outputs {
-		want := must(tensor.Decode(c.Outputs[i], &tensor.Tensor{}))(t)[0].Value.(*tensor.Tensor)
-		tolerance := golden.Tolerance{Absolute: c.Slack}
-		if want.DType().IsFloat() {
-			tolerance.Absolute = max(metric.Between(want, want).Magnitude, 1) * share
-		}
-		if want.DType() == tensor.Float16 {
-			tolerance.Relative = 1.0 / 512
-		}
-		if err := tolerance.Compare(got.Value, want); err != nil {
-			t.Errorf("output %q: %v", got.Name, err)
-		}
+		near(t, got, must(tensor.Decode(c.Outputs[i], &tensor.Tensor{}))(t)[0].Value.(*tensor.Tensor), share, c.Slack)
+	}
+}
+
+// near lets an integer differ by slack, and a floating element by a share of the largest magnitude, or of 1.
+func near(t *testing.T, got tensor.Named, want *tensor.Tensor, share, slack float64) {
+	t.Helper()
+	tolerance := golden.Tolerance{Absolute: slack}
+	if want.DType().IsFloat() {
+		tolerance.Absolute = max(metric.Between(want, want).Magnitude, 1) * share
+	}
+	if want.DType() == tensor.Float16 {
+		tolerance.Relative = 1.0 / 512
+	}
+	if err := tolerance.Compare(got.Value, want); err != nil {
+		t.Errorf("output %q: %v", got.Name, err)
 	}
 }
 

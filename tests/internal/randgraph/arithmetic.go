@@ -159,6 +159,9 @@ func (g *generator) reduce(x value) {
 	for _, axis := range reduced {
 		axes = append(axes, g.written(axis, x.rank()))
 	}
+	if x.empty() { // onnxruntime then overlooks a negative axis
+		axes = reduced
+	}
 	for axis, size := range x.shape {
 		if !slices.Contains(reduced, axis) {
 			shape = append(shape, size)

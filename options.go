@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/belay/belay/compiler"
+	"github.com/belay/belay/internal/aipp"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/program"
 	"github.com/belay/belay/internal/shapes"
@@ -30,6 +31,8 @@ type Options struct {
 	Gears [][]int
 	// Outputs replaces the model's outputs by the tensors that it names.
 	Outputs []string
+	// AIPP is the text of a configuration for static AIPP, in atc's format. The program then takes uint8 images.
+	AIPP string
 
 	// NoFallback refuses a model of which the host would have to run a part.
 	NoFallback bool
@@ -84,8 +87,13 @@ func (o Options) internal() (compiler.Options, error) {
 		}
 		spec.Inputs = append(spec.Inputs, in)
 	}
+	var images *aipp.Config
+	var err error
+	if o.AIPP != "" {
+		images, err = aipp.Parse(o.AIPP)
+	}
 	return compiler.Options{
 		Chip: o.Chip, Precision: lowering.Precision(o.Precision), Keep: o.KeepDType, Shapes: spec, Outputs: o.Outputs,
-		NoFallback: o.NoFallback, Strict: o.Strict, Limits: compiler.Limits(o.Limits), Warn: o.Warn,
-	}, nil
+		NoFallback: o.NoFallback, Strict: o.Strict, Limits: compiler.Limits(o.Limits), Warn: o.Warn, AIPP: images,
+	}, err
 }

@@ -71,20 +71,23 @@ func turnOffHF32(job *build.Job) {
 
 // addShapes repeats the graph's shapes in flags, where they are open. atc knows an input by its Data node.
 func addShapes(job *build.Job, part *program.DevicePart) error {
-	if part.AIPP != "" {
-		job.Files["insert_op_conf"] = []byte(part.AIPP)
-		job.Flags["input_format"] = "NCHW"
+	if aipp := part.AIPP; aipp != nil {
+		job.Files["insert_op_conf"], job.Flags["input_format"] = []byte(aipp.Config), "NCHW"
+		if aipp.ChannelsLast {
+			job.Flags["input_format"] = "NHWC"
+		}
 	}
+	inputs, allowed := part.GraphInputs()
 	var ranked, openAxes []int
 	var shapes []string
-	for i, port := range part.Inputs {
+	for i, port := range inputs {
 		if port.Type.Unranked {
 			continue
 		}
 		sizes := make([]string, port.Type.Rank())
 		for axis, size := range port.Type.Shape {
 			if sizes[axis] = size.String(); !size.Static() {
-				sizes[axis] = openSize(part.Shapes.Ranges, i, axis)
+				sizes[axis] = openSize(allowed.Ranges, i, axis)
 				openAxes = append(openAxes, axis)
 			}
 		}
@@ -97,8 +100,8 @@ func addShapes(job *build.Job, part *program.DevicePart) error {
 	if err != nil {
 		return err
 	}
-	if len(nodes) != len(part.Inputs) {
-		return fault.Invalid("part %q has %d inputs, but its .air graph has %d", part.Name, len(part.Inputs), len(nodes))
+	if len(nodes) != len(inputs) {
+		return fault.Invalid("part %q has %d inputs, but its .air graph has %d", part.Name, len(inputs), len(nodes))
 	}
 	for k, i := range ranked {
 		if strings.Contains(nodes[i], ";") {
@@ -107,8 +110,8 @@ func addShapes(job *build.Job, part *program.DevicePart) error {
 		shapes[k] = nodes[i] + ":" + shapes[k]
 	}
 	job.Flags["input_shape"] = strings.Join(shapes, ";")
-	if len(part.Shapes.Gears) > 0 {
-		return addGears(job, part.Shapes, openAxes)
+	if len(allowed.Gears) > 0 {
+		return addGears(job, allowed, openAxes)
 	}
 	return nil
 }

@@ -14,15 +14,25 @@ import (
 
 // Assemble makes a program of a core graph.
 func Assemble(g *ir.Graph, o Options) (*program.Program, error) {
+	if o.AIPP != nil {
+		return assembleWithAIPP(g, o)
+	}
+	inputs, _ := program.Ports(g)
+	shapes, err := o.Shapes.Resolve(inputs)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkGears(g, inputs, shapes); err != nil {
+		return nil, err
+	}
+	return split(g, shapes, o)
+}
+
+// split divides a core graph into the parts of a program.
+func split(g *ir.Graph, shapes program.Shapes, o Options) (*program.Program, error) {
 	inputs, outputs := program.Ports(g)
 	p := program.Whole(program.Part{Name: "host0", Host: g}, inputs, outputs)
-	var err error
-	if p.Shapes, err = o.Shapes.Resolve(inputs); err != nil {
-		return nil, err
-	}
-	if err := checkGears(g, inputs, p.Shapes); err != nil {
-		return nil, err
-	}
+	p.Shapes = shapes
 	if o.Chip == "" {
 		return p, nil
 	}

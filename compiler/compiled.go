@@ -60,8 +60,8 @@ func (m *Model) adopt(o Options) (*program.Program, error) {
 		return retarget(p, inputs, o)
 	case o.Chip != "" && p.Chip != "" && o.Chip != p.Chip:
 		return nil, fault.Invalid("the program was compiled for %s, not %s: compile the .onnx file again", p.Chip, o.Chip)
-	case o.Shapes.Kind != "":
-		return nil, fault.Invalid("the gears of a compiled program cannot be changed: give the .onnx file")
+	case o.Shapes.Kind != "" || o.AIPP != nil:
+		return nil, fault.Invalid("the gears and the AIPP of a compiled program cannot be changed: give the .onnx file")
 	case o.NoFallback && slices.ContainsFunc(p.Parts, func(part program.Part) bool { return part.Device == nil }):
 		return nil, fault.Unsupported("the program has host parts, which are not allowed")
 	}
@@ -76,6 +76,9 @@ func retarget(p program.Program, inputs []program.Port, o Options) (*program.Pro
 	d.Chip, d.Inputs, d.Shapes, d.ATCFlags, d.ATCFiles = p.Chip, inputs, shapes, o.ATCFlags, o.ATCFiles
 	p.Parts = slices.Clone(p.Parts)
 	p.Parts[0].Device = &d
+	if err == nil && o.AIPP != nil {
+		err = attachAIPP(&p, o.AIPP)
+	}
 	return &p, err
 }
 

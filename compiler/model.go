@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/belay/belay/compiler/internal/onnx"
@@ -94,8 +95,28 @@ func (m *Model) Close() error {
 // Compiled returns the program that a .belay or .air file holds, and nil for an ONNX model.
 func (m *Model) Compiled() *program.Program { return m.compiled }
 
-// Inputs returns the inputs that a run must be given, and those that have a default.
-func (m *Model) Inputs() (required, optional []program.Port, err error) {
+// Inputs returns the inputs that a run must be given, and those that have a default, as the options make them.
+func (m *Model) Inputs(o Options) (required, optional []program.Port, err error) {
+	if required, optional, err = m.declaredInputs(); err != nil {
+		return nil, nil, err
+	}
+	all, err := narrowPorts(slices.Concat(required, optional), o)
+	if err != nil && m.onnx == nil {
+		return nil, nil, err
+	} else if err != nil {
+		all = slices.Concat(required, optional) // the importer judges the shapes, and says more
+	}
+	for i, port := range all {
+		all[i].Type.DType = cmp.Or(o.InputTypes[port.Name], port.Type.DType)
+	}
+	required, optional = slices.Clip(all[:len(required)]), all[len(required):]
+	if err = nil; o.AIPP != nil {
+		required, err = o.AIPP.Inputs(required)
+	}
+	return required, optional, err
+}
+
+func (m *Model) declaredInputs() (required, optional []program.Port, err error) {
 	if m.compiled != nil {
 		return m.compiled.Inputs, nil, nil
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/belay/belay/internal/aipp"
 	"github.com/belay/belay/internal/program"
 	"github.com/belay/belay/internal/shapes"
 	"github.com/belay/belay/lowering"
@@ -26,6 +27,7 @@ type Options struct {
 	// InputTypes and OutputTypes give ports other types than the model's. An output goes by its name or by its
 	// entry in Outputs, and "" stands for every output.
 	InputTypes, OutputTypes map[string]tensor.DType
+	AIPP                    *aipp.Config // if not nil, the program takes images
 
 	ATCFlags []string // as in program.DevicePart
 	ATCFiles map[string]string

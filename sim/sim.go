@@ -8,6 +8,7 @@ import (
 	"context"
 
 	"github.com/belay/belay/cpu_fallback"
+	"github.com/belay/belay/internal/aipp"
 	"github.com/belay/belay/internal/air"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/ge"
@@ -72,7 +73,18 @@ func coreGraph(part *program.DevicePart) (*ir.Graph, error) {
 		return nil, fault.Invalid("part %q has %d inputs and %d outputs, but its .air graph has %d and %d",
 			part.Name, len(part.Inputs), len(part.Outputs), len(g.Inputs), len(g.Outputs))
 	}
-	return ge.ToCore(g)
+	if g, err = ge.ToCore(g); err != nil || part.AIPP == nil {
+		return g, err
+	}
+	config, err := aipp.Parse(part.AIPP.Config)
+	if err != nil {
+		return nil, err
+	}
+	config.ChannelsLast = part.AIPP.ChannelsLast
+	if g, err = (ir.Rewriter{Inputs: program.InGear(part.AIPP.Inputs, nil)}).Rewrite(g); err != nil {
+		return nil, err
+	}
+	return config.Prepend(g)
 }
 
 type executable struct {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 	"time"
 
@@ -45,6 +46,7 @@ MODEL is a .onnx file, a compiled .belay program, or a .air graph.`,
 		Example: `  belay demo
   belay compile model.onnx --soc Ascend310P3 -o model.belay
   belay verify model.belay --input x.npy --golden golden --update`,
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
@@ -63,6 +65,14 @@ MODEL is a .onnx file, a compiled .belay program, or a .air graph.`,
 		atcCommand(),
 	)
 	return root
+}
+
+// version returns what the go tool recorded: a release's tag, or a commit's pseudo-version.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
 }
 
 // usageError is a mistake in the command line.

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/compiler"
+	"github.com/belay/belay/internal/aipp"
 	"github.com/belay/belay/internal/program"
 	"github.com/belay/belay/internal/shapes"
 	"github.com/belay/belay/internal/soc"
@@ -19,6 +20,7 @@ import (
 type modelFlags struct {
 	base        compiler.Options
 	keepFile    string
+	aippFile    string
 	inputShape  string
 	gears       [len(gearFlags)]string
 	controlFlow string
@@ -53,6 +55,7 @@ func (f *modelFlags) add(cmd *cobra.Command) {
 	addChipFlag(cmd, &f.base.Chip, "", "; by default a program's own, else "+soc.Default)
 	addPrecisionFlag(cmd, &f.base.Precision)
 	flags.StringVar(&f.keepFile, "keep-dtype", "", "a `file` of nodes that keep their type, in atc's format")
+	flags.StringVar(&f.aippFile, "insert-op-conf", "", "an AIPP configuration `file`, in atc's format: the program then takes images")
 	flags.BoolVar(&f.base.NoFallback, "no-fallback", false, "refuse a model of which the host would run a part")
 	f.controlFlow = "while"
 	addChoice(cmd, &f.controlFlow, "control-flow", "the form of loops on the device", "while", "frames")
@@ -107,6 +110,11 @@ func (f *modelFlags) options(cmd *cobra.Command) (o compiler.Options, err error)
 	if cmd.Flags().Changed("soc") {
 		if _, err := soc.Lookup(o.Chip); err != nil {
 			return o, err
+		}
+	}
+	if f.aippFile != "" {
+		if o.AIPP, err = aipp.Read(f.aippFile); err != nil {
+			return o, fmt.Errorf("--insert-op-conf: %w", err)
 		}
 	}
 	if f.keepFile == "" {

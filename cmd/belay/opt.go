@@ -129,7 +129,7 @@ func (f *optFlags) runSteps(cmd *cobra.Command, model *compiler.Model, options c
 		steps, err := model.RunPasses(f.passes, options)
 		return steps, nil, err
 	}
-	given, err := f.inputs.read(model)
+	given, err := f.inputs.read(model, options)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -14,21 +14,34 @@ import (
 
 func runCommand() *cobra.Command {
 	var flags runFlags
+	var top topFlags
 	cmd := &cobra.Command{
 		Use:   "run MODEL",
 		Short: "Run a model once, and summarise its outputs",
 		Example: `  belay run model.belay --data test_data_set_0 --output-dir out
-  belay run model.onnx --backend cpu --input images=images.npy`,
+  belay run model.onnx --backend cpu --input images=images.npy
+  belay run resnet.onnx --input cat.jpg --image-mean 124,116,104 --image-scale 1/58 --labels imagenet.txt`,
 		Args: oneModel,
 	}
 	flags.add(cmd)
+	top.add(cmd)
 	dir := cmd.Flags().String("output-dir", "", "write output_0.npy, output_1.npy and so on into this `folder`")
 	format := "npy"
-	addChoice(cmd, &format, "output-format", "the files' format", "npy", "pb")
+	addChoice(cmd, &format, "output-format", "the files' format", "npy", "pb", "bin")
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := top.read(); err != nil {
+			return fmt.Errorf("--labels: %w", err)
+		}
 		outputs, err := flags.runOnce(cmd, args[0])
 		if err != nil {
+			return err
+		}
+		summaries := make([]summary, len(outputs))
+		for i, output := range outputs {
+			summaries[i] = summarise(output)
+		}
+		if err := top.rank(outputs, summaries); err != nil {
 			return err
 		}
 		if *dir != "" {
@@ -36,7 +49,7 @@ func runCommand() *cobra.Command {
 				return err
 			}
 		}
-		return printOutputs(cmd, outputs, *asJSON)
+		return printOutputs(cmd, summaries, *asJSON)
 	}
 	return cmd
 }
@@ -49,8 +62,11 @@ func outputFiles(dir, format string, outputs []tensor.Named) []atomicfile.File {
 			switch {
 			case format == "pb":
 				return tensor.WritePB(w, output)
-			case !plain:
+			case !plain, format == "bin" && (t.DType() == tensor.String || t.DType().Bits() < 8):
 				return fmt.Errorf("output %q is %v, which needs --output-format pb", output.Name, output.Value)
+			case format == "bin":
+				_, err := w.Write(t.Bytes())
+				return err
 			}
 			return tensor.WriteNPY(w, t)
 		}}
@@ -62,17 +78,16 @@ func npyFile(path string, t *tensor.Tensor) atomicfile.File {
 	return atomicfile.File{Path: path, Write: func(w io.Writer) error { return tensor.WriteNPY(w, t) }}
 }
 
-func printOutputs(cmd *cobra.Command, outputs []tensor.Named, asJSON bool) error {
-	summaries := make([]summary, len(outputs))
-	for i, output := range outputs {
-		summaries[i] = summarise(output)
-	}
+func printOutputs(cmd *cobra.Command, summaries []summary, asJSON bool) error {
 	if asJSON {
 		return printJSON(cmd, map[string]any{"outputs": summaries})
 	}
 	out := newPage(cmd)
 	for _, s := range summaries {
 		out.line("%s\t%s\t%s", s.Name, s.Type, s.text)
+	}
+	for _, s := range summaries {
+		printTop(out, s)
 	}
 	return out.Flush()
 }

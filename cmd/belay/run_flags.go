@@ -19,23 +19,29 @@ type inputFlags struct {
 	data   string
 	random bool
 	seed   uint64
+	image  imageFlags
 }
 
 func (f *inputFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringArrayVar(&f.files, "input", nil, "an input, as `NAME=FILE`; a NAME that is plain may be left out; may be repeated")
+	flags.StringArrayVar(&f.files, "input", nil,
+		"an input, as `NAME=FILE` (.npy, .npz, .pb, .bin, .png or .jpg); a NAME that is plain may be left out; may be repeated")
 	flags.StringVar(&f.data, "data", "", "a `folder` of input_0.pb, input_1.pb and so on, as in ONNX's test data")
 	flags.BoolVar(&f.random, "random-inputs", f.random, "make up the inputs that are not given")
 	flags.Uint64Var(&f.seed, "seed", 0, "the seed of made-up inputs")
+	f.image.add(cmd)
 }
 
 // read returns the inputs that were given for a model.
-func (f *inputFlags) read(model *compiler.Model) (*feed.Feed, error) {
-	required, optional, err := model.Inputs()
+func (f *inputFlags) read(model *compiler.Model, options compiler.Options) (*feed.Feed, error) {
+	required, optional, err := model.Inputs(options)
 	if err != nil {
 		return nil, err
 	}
 	given := feed.New(required, optional)
+	if given.Images, err = f.image.options(); err != nil {
+		return nil, err
+	}
 	if err := given.AddFiles(f.files); err != nil || f.data == "" {
 		return given, err
 	}
@@ -104,7 +110,7 @@ func (f *runFlags) prepare(cmd *cobra.Command, path string) (*job, error) {
 	if err != nil {
 		return nil, err
 	}
-	given, err := f.inputs.read(model)
+	given, err := f.inputs.read(model, options)
 	if err != nil {
 		return nil, err
 	}

@@ -15,10 +15,11 @@ const maxShown = 8
 
 // summary describes an output.
 type summary struct {
-	Name   string `json:"name"`
-	Type   string `json:"type"`
-	Shape  []int  `json:"shape,omitzero"`
-	SHA256 string `json:"sha256,omitempty"` // of the elements' bytes
+	Name   string    `json:"name"`
+	Type   string    `json:"type"`
+	Shape  []int     `json:"shape,omitzero"`
+	SHA256 string    `json:"sha256,omitempty"` // of the elements' bytes
+	Top    [][]class `json:"top,omitempty"`    // for each sample
 	*statistics
 	text string
 }

@@ -28,29 +28,35 @@ The folder is one that --update wrote, or any that holds output_0.npy or output_
 	cmd.Flags().Float64Var(&tolerance.Absolute, "atol", 0, "allow each element this error besides")
 	cmd.Flags().Float64Var(&tolerance.MaxError, "max-error", 0, "allow this largest difference over the golden's largest magnitude")
 	cmd.Flags().Float64Var(&tolerance.MinCosine, "min-cosine", 0, "allow a cosine similarity down to this")
+	junit := cmd.Flags().String("junit", "", "also write the verdicts to this `file`, as JUnit XML")
 	asJSON := addJSONFlag(cmd)
 	requireFlags(cmd, "golden")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := tolerance.Validate(); err != nil {
 			return usageError{err}
 		}
-		outputs, err := flags.runOnce(cmd, args[0])
-		if err != nil {
-			return err
-		}
-		if *update {
-			if err := golden.Write(cmd.Context(), *dir, outputs); err != nil {
-				return err
-			}
-		}
-		verdicts, err := golden.Check(*dir, outputs, tolerance)
-		if err != nil {
-			return err
-		}
+		verdicts, err := verify(cmd, &flags, args[0], *dir, *update, tolerance)
 		report := newVerifyReport(verdicts, *update)
+		if *junit != "" {
+			err = errors.Join(err, writeJUnit(cmd.Context(), *junit, args[0], report, err))
+		}
+		if err != nil {
+			return err
+		}
 		return errors.Join(report.print(cmd, *asJSON, tolerance), golden.Failures(verdicts))
 	}
 	return cmd
+}
+
+func verify(cmd *cobra.Command, flags *runFlags, model, dir string, update bool, t golden.Tolerance) ([]golden.Verdict, error) {
+	outputs, err := flags.runOnce(cmd, model)
+	if err == nil && update {
+		err = golden.Write(cmd.Context(), dir, outputs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return golden.Check(dir, outputs, t)
 }
 
 type verifyReport struct {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/compiler"
+	"github.com/belay/belay/internal/aipp"
 	"github.com/belay/belay/internal/air"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/program"
@@ -44,7 +45,7 @@ func Parse(args []string, notice func(string)) (*Command, error) {
 	}
 	c := &Command{Model: values["model"], Output: values["output"], values: values}
 	c.Options = compiler.Options{Chip: values["soc_version"], NoFallback: true, Warn: notice}
-	for _, read := range []func() error{c.readOthers, c.readRequired, c.readShapes, c.readPrecision, c.readPorts} {
+	for _, read := range []func() error{c.readOthers, c.readRequired, c.readShapes, c.readPrecision, c.readPorts, c.readAIPP} {
 		if err := read(); err != nil {
 			return nil, err
 		}
@@ -226,9 +227,18 @@ func (c *Command) readPorts() error {
 		}
 		o.OutputTypes[entry[:max(colon, 0)]] = dtype
 	}
-	if c.values["insert_op_conf"] != "" {
-		return fault.Unsupported("belay does not implement --insert_op_conf")
+	return nil
+}
+
+func (c *Command) readAIPP() (err error) {
+	path := c.values["insert_op_conf"]
+	if path == "" {
+		return nil
 	}
+	if c.Options.AIPP, err = aipp.Read(path); err != nil {
+		return fmt.Errorf("--insert_op_conf: %w", err)
+	}
+	c.Options.AIPP.ChannelsLast = c.values["input_format"] == "NHWC"
 	return nil
 }
 

@@ -21,11 +21,12 @@ type Feed struct {
 	Required []program.Port
 	Optional []program.Port // inputs that have a default
 	Values   map[string]tensor.Value
+	Images   ImageOptions
 }
 
 // New returns a Feed with no values.
 func New(required, optional []program.Port) *Feed {
-	return &Feed{required, optional, map[string]tensor.Value{}}
+	return &Feed{Required: required, Optional: optional, Values: map[string]tensor.Value{}}
 }
 
 func (f *Feed) port(name string) (program.Port, bool) {
@@ -71,7 +72,7 @@ func (f *Feed) split(argument string) (port program.Port, path string, ok bool) 
 }
 
 func (f *Feed) addFile(port program.Port, path string) error {
-	values, err := read(path, port)
+	values, err := f.read(path, port)
 	if err != nil {
 		return fmt.Errorf("input %q: %w", port.Name, err)
 	}
@@ -91,7 +92,7 @@ func (f *Feed) addUnnamed(path string) error {
 	if unbound := f.unbound(); len(unbound) == 1 {
 		guess = unbound[0]
 	}
-	values, err := read(path, guess)
+	values, err := f.read(path, guess)
 	if err != nil {
 		return err
 	}
@@ -130,7 +131,7 @@ func unknown(name string, ports []program.Port) error {
 	return fault.Invalid("the model has no input %q: its inputs are %s", name, describe(ports))
 }
 
-// AddDataSet binds input_0.pb, input_1.pb and so on, or their like in .npy, to the inputs that have no value yet:
+// AddDataSet binds input_0.pb, input_1.pb and so on, or their like in .npy or .bin, to the inputs that have no value yet:
 // by the name in the file where that is an input's, and else by position.
 func (f *Feed) AddDataSet(dir string) error {
 	if _, err := os.ReadDir(dir); err != nil {
@@ -156,7 +157,7 @@ func (f *Feed) AddDataSet(dir string) error {
 }
 
 func dataFile(dir string, i int) (path string, found bool) {
-	for _, suffix := range []string{"pb", "npy"} {
+	for _, suffix := range []string{"pb", "npy", "bin"} {
 		path := filepath.Join(dir, fmt.Sprintf("input_%d.%s", i, suffix))
 		if _, err := os.Stat(path); err == nil {
 			return path, true
@@ -170,9 +171,12 @@ func (f *Feed) portOfFile(path string, position int) (program.Port, error) {
 	if position < len(f.Required) {
 		positional = f.Required[position]
 	}
+	if position < len(f.Required) && filepath.Ext(path) != ".pb" {
+		return positional, nil
+	}
 	// The name's place in the file depends on the kind of value, which is likeliest to be the positional input's.
 	for _, like := range []program.Port{positional, {}} {
-		if values, _ := read(path, like); len(values) == 1 {
+		if values, _ := f.read(path, like); len(values) == 1 {
 			if port, ok := f.port(values[0].Name); ok {
 				return port, nil
 			}
@@ -193,11 +197,13 @@ func (f *Feed) bind(port program.Port, v tensor.Value) error {
 }
 
 // Shapes returns spec with the shape of each tensor that is given and that spec does not speak of.
+// An image for AIPP does not have the shape of the model's input, and is left out.
 func (f *Feed) Shapes(spec shapes.Spec) shapes.Spec {
 	said := spec.ByName()
 	spec.Inputs = slices.Clone(spec.Inputs)
 	for _, name := range slices.Sorted(maps.Keys(f.Values)) {
-		if t, ok := f.Values[name].(*tensor.Tensor); ok && said[name] == nil && spec.Kind == "" {
+		port, _ := f.port(name)
+		if t, ok := f.Values[name].(*tensor.Tensor); ok && said[name] == nil && spec.Kind == "" && port.Encoding == "" {
 			spec.Inputs = append(spec.Inputs, shapes.Exactly(name, t.Shape()))
 		}
 	}

@@ -26,6 +26,8 @@ type Program struct {
 type Port struct {
 	Name string  `json:"name"`
 	Type ir.Type `json:"type"`
+	// Encoding is set where the port takes images for AIPP, to the input_format of its configuration.
+	Encoding string `json:"encoding,omitempty"`
 }
 
 // Part is a piece of a program. It has just one of Host and Device.
@@ -44,7 +46,7 @@ type DevicePart struct {
 	Inputs   []Port   `json:"inputs"`
 	Outputs  []Port   `json:"outputs"`
 	Shapes   Shapes   `json:"shapes,omitzero"`
-	AIPP     string   `json:"aipp,omitempty"`      // the text for atc's --insert_op_conf
+	AIPP     *AIPP    `json:"aipp,omitempty"`
 	ATCFlags []string `json:"atc_flags,omitempty"` // tuning flags, as --name=value
 	// ATCFiles holds the text of each tuning flag that names a file, by the flag's name.
 	ATCFiles map[string]string `json:"atc_files,omitempty"`
@@ -69,10 +71,10 @@ type Executable interface {
 func Ports(g *ir.Graph) (inputs, outputs []Port) {
 	inputs, outputs = make([]Port, len(g.Inputs)), make([]Port, len(g.Outputs))
 	for i, v := range g.Inputs {
-		inputs[i] = Port{v.Name, v.Type}
+		inputs[i] = Port{Name: v.Name, Type: v.Type}
 	}
 	for i, v := range g.Outputs {
-		outputs[i] = Port{g.OutputNames[i], v.Type}
+		outputs[i] = Port{Name: g.OutputNames[i], Type: v.Type}
 	}
 	return inputs, outputs
 }

@@ -179,7 +179,7 @@ func (p *Program) Validate() error {
 		}
 		err := read(part.Inputs, inputs)
 		if err == nil && part.Device != nil {
-			err = part.Device.Shapes.validate(inputs)
+			err = errors.Join(part.Device.Shapes.validate(inputs), part.Device.validateAIPP())
 		}
 		if err != nil {
 			return fmt.Errorf("part %q: %w", part.Name, err)

@@ -50,6 +50,10 @@ func (p *Program) files(path string) ([]atomicfile.File, error) {
 	case suffix == omSuffix:
 		return []atomicfile.File{atomicfile.Bytes(path, device.OM)}, nil
 	}
+	if device.AIPP != nil {
+		return nil, fault.Unsupported("a .air file cannot hold AIPP: write a .belay or a .om file, " +
+			"or give the configuration where the .air file is used")
+	}
 	var files []atomicfile.File
 	for _, name := range slices.Sorted(maps.Keys(device.Weights)) {
 		files = append(files, atomicfile.Bytes(filepath.Join(filepath.Dir(path), name), device.Weights[name]))

@@ -14,7 +14,7 @@ const module = "github.com/belay/belay"
 // leaves know nothing of graphs, and any package may import them.
 var leaves = []string{
 	"tensor", "internal/atomicfile", "internal/fault", "internal/mapped", "internal/metric", "internal/minifloat",
-	"internal/onnxpb", "internal/pbshare",
+	"internal/onnxpb", "internal/pbshare", "internal/textfile",
 }
 
 // layers gives what each folder may import, beside the leaves and whatever those may. A folder's own
@@ -32,7 +32,7 @@ var layers = map[string][]string{
 
 	"internal/ops":     {"internal/ir"},
 	"internal/irtest":  {"internal/ops"},
-	"internal/aipp":    {"internal/ops"},
+	"internal/aipp":    {"internal/program"},
 	"internal/ge":      {"internal/ops", "internal/soc"},
 	"internal/air":     {"internal/ge"},
 	"internal/program": {"internal/air"},

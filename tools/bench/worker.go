@@ -84,7 +84,7 @@ func readInputs(r request) (*feed.Feed, error) {
 	if err != nil {
 		return nil, err
 	}
-	required, optional, err := model.Inputs()
+	required, optional, err := model.Inputs(compiler.Options{})
 	given := feed.New(required, optional)
 	return given, errors.Join(err, given.AddDataSet(r.Data), model.Close())
 }

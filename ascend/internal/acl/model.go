@@ -28,6 +28,7 @@ type Model struct {
 	// What is kept of the part: not its weights.
 	inputPorts, outputPorts []program.Port
 	shapes                  program.Shapes
+	graphGear               func(open []int) []int
 	shaping                 shaping
 
 	mu              sync.Mutex // AscendCL allows a model one run at a time
@@ -70,6 +71,7 @@ func (c *Card) Load(path string, part *program.DevicePart) (*Model, error) {
 	}
 	m := &Model{
 		inputPorts: part.Inputs, outputPorts: part.Outputs, shapes: part.Shapes, shaping: shapingOf(part), device: d,
+		graphGear: part.GraphGears(),
 	}
 	if err := m.load(path); err != nil {
 		return nil, errors.Join(err, m.Close())

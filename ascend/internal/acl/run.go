@@ -73,6 +73,7 @@ func (m *Model) chooseGear(values []tensor.Value) error {
 			}
 		}
 	}
+	open = m.graphGear(open)
 	id, set, index := m.id, m.inputs.handle, m.gearInput
 	switch kind := m.shapes.Kind; {
 	case kind == program.BatchGears && len(open) >= 1:

@@ -90,7 +90,7 @@ func (c Case) Inputs() (map[string]tensor.Value, error) {
 		return nil, err
 	}
 	defer model.Close()
-	required, optional, err := model.Inputs()
+	required, optional, err := model.Inputs(compiler.Options{})
 	if err != nil {
 		return nil, err
 	}

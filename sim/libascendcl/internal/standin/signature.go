@@ -51,10 +51,10 @@ func newSignature(part *program.DevicePart) *signature {
 	case len(part.Shapes.Gears) > 0:
 		s.addGears(part)
 	case bounded && open != nil:
-		s.measure(graphOf(part), open)
+		s.measure(part, graphOf(part), open)
 	case bounded && slices.ContainsFunc(s.outputs, func(p port) bool { return !p.static() }):
 		// atc may have been given sizes that the graph leaves open.
-		for i, shape := range s.measure(graphOf(part), nil).outputs {
+		for i, shape := range s.measure(part, graphOf(part), nil).outputs {
 			s.outputs[i].shape = shape
 		}
 	}
@@ -103,9 +103,11 @@ func (p *port) admit(shape []int) { p.size = max(p.size, p.bytes(shape)) }
 func (p port) bytes(shape []int) uint64 { return count(shape) * uint64(p.dtype.Size()) }
 
 // measure works out every shape for a choice of the open sizes, and makes the ports' sizes enough for them.
-func (s *signature) measure(graph *ir.Graph, open []int) *gear {
+func (s *signature) measure(part *program.DevicePart, graph *ir.Graph, open []int) *gear {
 	inputs := program.InGear(s.ports, open)
-	graph, err := ir.Rewriter{Inputs: inputs}.Rewrite(graph)
+	behindAIPP, _ := part.GraphInputs()
+	open = part.GraphGears()(open)
+	graph, err := ir.Rewriter{Inputs: program.InGear(behindAIPP, open)}.Rewrite(graph)
 	require(err == nil, errParseModel, "with the open sizes %v: %v", open, err)
 	g := &gear{open: open}
 	for i, t := range inputs {
@@ -122,7 +124,7 @@ func (s *signature) measure(graph *ir.Graph, open []int) *gear {
 func (s *signature) addGears(part *program.DevicePart) {
 	graph := graphOf(part)
 	for _, open := range part.Shapes.Gears {
-		s.gears = append(s.gears, s.measure(graph, open))
+		s.gears = append(s.gears, s.measure(part, graph, open))
 	}
 	// As in GE, the description of an output shows the largest gear.
 	for i := range s.outputs {

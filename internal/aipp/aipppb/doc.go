@@ -1,0 +1,2 @@
+// Package aipppb holds the messages of an AIPP configuration file.
+package aipppb

@@ -218,6 +218,24 @@ func TestBuffersAreKeptBetweenRuns(t *testing.T) {
 	}
 }
 
+func TestShapesAreToldOnlyWhenTheyChange(t *testing.T) {
+	s := useStandIn(t)
+	for at, call := range map[int]string{3: "aclmdlSetDynamicBatchSize", 6: "aclmdlSetDatasetTensorDesc"} {
+		c := trials(t)[at]
+		executable, first := load(t, c.part), c
+		first.inputs = c.inputs[:1]
+		err := first.run(t.Context(), executable)
+		s.Fail(call, 0)
+		if err := errors.Join(err, first.run(t.Context(), executable)); err != nil {
+			t.Errorf("%s: %v", c.name, err)
+		}
+		if err := c.run(t.Context(), executable); !strings.Contains(fmt.Sprint(err), call) {
+			t.Errorf("%s: a new shape gives %v, want a call of %s", c.name, err, call)
+		}
+		s.Fail("*", -1)
+	}
+}
+
 func TestACarriedFileNeedsNoCompiler(t *testing.T) {
 	useStandIn(t)
 	c := trials(t)[0]

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"sync"
 	"testing"
+	"unsafe"
 
 	"github.com/belay/belay/ascend/internal/dl"
 	"github.com/belay/belay/internal/simcann"
@@ -36,6 +37,10 @@ type standIn struct {
 	Fail   func(function string, nth int64) int32 `c:"belaySimFail"`
 	Failed func() string                          `c:"belaySimFailed"`
 	Leaks  func() uint64                          `c:"belaySimLeaks"`
+
+	Malloc func(memory *uintptr, size uint64, policy int32) int32                            `c:"aclrtMalloc"`
+	Free   func(memory uintptr) int32                                                        `c:"aclrtFree"`
+	Copy   func(dst uintptr, room uint64, src unsafe.Pointer, size uint64, kind int32) int32 `c:"aclrtMemcpy"`
 }
 
 var install = sync.OnceValues(func() (*standIn, error) {

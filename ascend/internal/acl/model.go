@@ -38,6 +38,7 @@ type Model struct {
 	desc            handle
 	inputs, outputs dataset
 	gearInput       uint64
+	told            [][]int // the shapes of the inputs, as AscendCL was last told them, or nil
 }
 
 // CheckPorts returns an error unless AscendCL can pass all the values of a part.

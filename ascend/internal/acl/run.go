@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/ir"
@@ -37,26 +38,43 @@ func (m *Model) Run(ctx context.Context, values []tensor.Value) ([]tensor.Value,
 }
 
 func (m *Model) send(values []tensor.Value) error {
-	for i, value := range values {
-		t, b := value.(*tensor.Tensor), m.inputs.buffers[i]
-		if m.shaping == described {
-			if err := errors.Join(b.resize(uint64(len(t.Bytes()))), m.inputs.describe(i, t.DType(), t.Shape())); err != nil {
-				return err
-			}
+	same := func(shape []int, v tensor.Value) bool { return slices.Equal(shape, v.(*tensor.Tensor).Shape()) }
+	if m.shaping != fixed && (m.told == nil || !slices.EqualFunc(m.told, values, same)) {
+		m.told = nil
+		if err := m.tellShapes(values); err != nil {
+			return err
 		}
-		if err := b.write(t.Bytes()); err != nil {
+		m.told = make([][]int, len(values))
+		for i, value := range values {
+			m.told[i] = slices.Clone(value.(*tensor.Tensor).Shape())
+		}
+	}
+	for i, value := range values {
+		if err := m.inputs.buffers[i].write(value.(*tensor.Tensor).Bytes()); err != nil {
 			return err
 		}
 	}
-	switch {
-	case m.shaping == geared:
+	return nil
+}
+
+// tellShapes sets what the datasets keep until it is set again.
+func (m *Model) tellShapes(values []tensor.Value) error {
+	if m.shaping == geared {
 		return m.chooseGear(values)
-	case m.shaping == described && len(values) == 0:
-		// AscendCL tells the shapes of the outputs only where it was told that of an input, or of that output.
-		for i, port := range m.outputPorts {
-			if err := m.outputs.describe(i, port.Type.DType, nil); err != nil {
-				return err
-			}
+	}
+	for i, value := range values {
+		t := value.(*tensor.Tensor)
+		if err := m.inputs.buffers[i].resize(uint64(len(t.Bytes()))); err != nil {
+			return err
+		}
+		if err := m.inputs.describe(i, t.DType(), t.Shape()); err != nil {
+			return err
+		}
+	}
+	// AscendCL tells the shapes of the outputs only where it was told that of an input, or of that output.
+	for i := 0; len(values) == 0 && i < len(m.outputPorts); i++ {
+		if err := m.outputs.describe(i, m.outputPorts[i].Type.DType, nil); err != nil {
+			return err
 		}
 	}
 	return nil

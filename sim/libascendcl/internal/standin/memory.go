@@ -14,11 +14,16 @@ const (
 	deviceBytes = 32 << 30 // the memory that each device claims to have
 	quarantine  = 2048     // freed blocks whose addresses stay out of use
 	junkBytes   = 16 << 20 // how much of a new block is made not to be zero
-	onHost      = -1       // in place of a device
+	heapBytes   = 64 << 10 // a hidden block up to this size needs no mapping of its own
+	pageBytes   = 4096
+	onHost      = -1 // in place of a device
 )
 
-// block is an allocation. On a host with a card, its addresses are mapped without access and its bytes are
-// elsewhere, so that to follow a device pointer faults as it would there.
+// firstHidden is the first address of hidden blocks. Nothing is ever mapped up there.
+const firstHidden address = 0xb << 52
+
+// block is an allocation. On a host with a card, device memory is hidden: its bytes are not at its address, so that
+// to follow a device pointer faults as it would there.
 type block struct {
 	start  address
 	size   uint64
@@ -38,6 +43,7 @@ func (b *block) place() string {
 type memory struct {
 	blocks []*block // by address
 	freed  []*block // oldest first
+	hidden address  // the bytes of addresses that hidden blocks have taken
 }
 
 func (m *memory) search(a address) (int, bool) {
@@ -80,16 +86,20 @@ func (c *call) allocate(size uint64, device int32) address {
 	}
 	require(size <= free, errOutOfMemory, "%d bytes are wanted, and %d are free", size, free)
 	b := &block{size: size, device: device}
-	b.start = mapMemory(0, b.extent(), unix.PROT_READ|unix.PROT_WRITE, 0)
-	b.data = unsafe.Slice(b.start.pointer(), size)
-	for i := range min(size, junkBytes) {
-		b.data[i] = 0xa5
+	hidden := device != onHost && !c.onBoard
+	if hidden && size <= heapBytes {
+		b.data = make([]byte, size)
+	} else {
+		b.start = mapMemory(0, b.extent(), unix.PROT_READ|unix.PROT_WRITE, 0)
+		b.data = unsafe.Slice(b.start.pointer(), size)
+	}
+	fill(b.data[:min(size, junkBytes)], 0xa5)
+	if hidden {
+		b.start = firstHidden + c.memory.hidden
+		c.memory.hidden += address(b.extent()+pageBytes) &^ (pageBytes - 1)
 	}
 	if device != onHost {
 		c.devices[device].used += size
-		if !c.onBoard {
-			b.start = mapMemory(0, b.extent(), unix.PROT_NONE, 0)
-		}
 	}
 	at, _ := c.memory.search(b.start)
 	c.memory.blocks = slices.Insert(c.memory.blocks, at, b)
@@ -104,10 +114,10 @@ func (c *call) free(a address, place, allocator string) {
 	require(b != nil && b.start == a && b.place() == place, errRuntimeParam, "%#x did not come from %s", a, allocator)
 	require(b.data != nil, errRuntimeParam, "%#x is freed twice", a)
 	require(b.users == 0, errRuntimeParam, "%#x is in use by a model", a)
-	if data := addressOf(b.data); data != b.start {
-		unmapMemory(data, b.extent())
-	} else {
+	if b.start < firstHidden {
 		mapMemory(b.start, b.extent(), unix.PROT_NONE, unix.MAP_FIXED)
+	} else if b.size > heapBytes {
+		unmapMemory(addressOf(b.data), b.extent())
 	}
 	b.data = nil
 	if b.device != onHost {
@@ -118,7 +128,9 @@ func (c *call) free(a address, place, allocator string) {
 		m.freed = m.freed[1:]
 		at, _ := m.search(oldest.start)
 		m.blocks = slices.Delete(m.blocks, at, at+1)
-		unmapMemory(oldest.start, oldest.extent())
+		if oldest.start < firstHidden {
+			unmapMemory(oldest.start, oldest.extent())
+		}
 	}
 }
 

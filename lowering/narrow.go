@@ -1,7 +1,6 @@
 package lowering
 
 import (
-	"math"
 	"slices"
 
 	"github.com/belay/belay/internal/ir"
@@ -145,53 +144,6 @@ func remembered[K comparable](b *ir.Builder, memory map[K]*ir.Value, key K, buil
 	}
 	return memory[key]
 }
-
-// limits returns the narrow type's largest value, and the magnitude up to which a number rounds to zero.
-func (p *narrowing) limits() (largest, vanishing float32) {
-	if p.narrow == tensor.BFloat16 {
-		return 0x1.fep127, 0x1p-134
-	}
-	return 65504, 0x1p-25
-}
-
-// unfit reports whether v is a constant that narrowing would ruin: one with an element that would overflow,
-// or a single number, such as an epsilon or a scale, that would become zero.
-func (p *narrowing) unfit(v *ir.Value) bool {
-	if v.Const == nil || v.DType != tensor.Float32 {
-		return false
-	}
-	largest, vanishing := p.limits()
-	elements := tensor.Data[float32](v.Const)
-	if len(elements) == 1 && elements[0] != 0 && magnitude(elements[0]) <= vanishing {
-		return true
-	}
-	for _, x := range elements {
-		if x = magnitude(x); x > largest && x < math.MaxFloat32 {
-			return true
-		}
-	}
-	return false
-}
-
-// withLimits replaces float32's largest and lowest values, which masks and bounds use to say "as far as
-// the type goes", by the narrow type's.
-func (p *narrowing) withLimits(v *ir.Value) *ir.Value {
-	isLimit := func(x float32) bool { return magnitude(x) == math.MaxFloat32 }
-	if !slices.ContainsFunc(tensor.Data[float32](v.Const), isLimit) {
-		return v
-	}
-	largest, _ := p.limits()
-	limited := v.Const.Clone()
-	elements := tensor.Data[float32](limited)
-	for i, x := range elements {
-		if isLimit(x) {
-			elements[i] = x / math.MaxFloat32 * largest
-		}
-	}
-	return ir.Const(limited)
-}
-
-func magnitude(x float32) float32 { return math.Float32frombits(math.Float32bits(x) &^ (1 << 31)) }
 
 // accumulating returns a product that gives its result in the given type.
 func accumulating(op ir.Op, result tensor.DType) ir.Op {

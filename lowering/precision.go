@@ -74,12 +74,15 @@ type policy struct {
 	Options
 	narrow  tensor.DType
 	numbers *numbers
+	scanned map[*tensor.Tensor]extremes
 	kept    map[ir.Origin]bool
 	rescued map[ir.Origin]bool // narrowed to reach the AI Core
 }
 
 func newPolicy(g *ir.Graph, opts Options) *policy {
-	return &policy{Options: opts, narrow: opts.Precision.narrow(), numbers: findNumbers(g)}
+	return &policy{
+		Options: opts, narrow: opts.Precision.narrow(), numbers: findNumbers(g), scanned: map[*tensor.Tensor]extremes{},
+	}
 }
 
 func (p *policy) choose(n *ir.Node) choice {

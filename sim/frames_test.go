@@ -8,6 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/belay/belay/internal/air"
+	"github.com/belay/belay/internal/ge"
+	"github.com/belay/belay/internal/ir"
 	"github.com/belay/belay/internal/soc"
 	"github.com/belay/belay/sim"
 	"github.com/belay/belay/tensor"
@@ -64,17 +67,32 @@ func TestRefEnterInEachTypeOnEachFamily(t *testing.T) {
 		seen[chip.Family] = true
 		for dtype := range strings.FieldsSeq("float16 float32 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64") {
 			graph := typed(inPlace, dtype)
+			requireKernels(t, graph, chip)
 			requireOutputs(t, graph, chip.Name, typed("int32[]{4} T[2]{1,7}", dtype), typed("T[2]{5,35} T[2]{5,35}", dtype))
 			requireOutputs(t, graph, chip.Name, typed("int32[]{0} T[2]{1,7}", dtype), typed("T[2]{1,7} T[2]{1,7}", dtype))
 		}
 		flips := typed(strings.Replace(inPlace, "write = AssignAdd(switch:1, step)",
 			"not = LogicalNot(switch:1)\nwrite = Assign(switch:1, not)", 1), "bool")
+		requireKernels(t, flips, chip)
 		requireOutputs(t, flips, chip.Name, "int32[]{3} bool[2]{1,0}", "bool[2]{0,1} bool[2]{0,1}")
 		requireOutputs(t, flips, chip.Name, "int32[]{4} bool[2]{1,0}", "bool[2]{1,0} bool[2]{1,0}")
 	}
 	if len(seen) != 6 {
 		t.Errorf("ran on %d families, want 6", len(seen))
 	}
+}
+
+func requireKernels(t *testing.T, graph string, chip *soc.Chip) {
+	t.Helper()
+	g, err := air.Decode(handmade(t, graph), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	g.Walk(func(n *ir.Node) {
+		if ge.EngineFor(chip, n) == soc.None {
+			t.Errorf("%v lacks %s on %v, for %v", chip, n.Op.Name(), ir.Types(n.Outputs), n.Origin)
+		}
+	})
 }
 
 // frames are well-formed graphs, each with inputs and the outputs that they must give, in turn.
@@ -228,6 +246,7 @@ var frames = map[string][]string{
 func TestFrames(t *testing.T) {
 	for name, c := range frames {
 		t.Run(name, func(t *testing.T) {
+			requireKernels(t, c[0], soc.All()[0])
 			for i := 1; i < len(c); i += 2 {
 				requireOutputs(t, c[0], a2, c[i], c[i+1])
 			}

@@ -47,8 +47,8 @@ func (m *Model) Check(o Options) (c *Checked, err error) {
 	}
 	g, err := m.Graph(o)
 	if tied, ok := errors.AsType[*ir.NodeError](err); ok && errors.Is(err, fault.ErrUnsupported) {
-		c.Unsupported = append(c.Unsupported, Refusal{Node: tied.Origin.Name, Type: tied.Origin.Type, Reason: tied.Err.Error()})
-		c.Cut = nil
+		refused := Refusal{Node: tied.Origin.Name, Type: tied.Origin.Type, Reason: tied.Err.Error()}
+		c.Unsupported, c.Cut = append(c.Unsupported, refused), nil
 		return c, nil
 	} else if err != nil {
 		return nil, err

@@ -114,7 +114,9 @@ func Lower(g *ir.Graph, o Options) (*lowering.Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	lowered, err := lowering.Lower(g, lowering.Options{Chip: chip, Precision: o.Precision, Keep: o.Keep, Fold: cpu_fallback.Fold})
+	lowered, err := lowering.Lower(g, lowering.Options{
+		Chip: chip, Precision: o.Precision, Keep: o.Keep, Fold: cpu_fallback.Fold,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -26,7 +26,8 @@ func TestParseKeep(t *testing.T) {
 		}
 	}
 	for _, file := range []string{"a\nOpType::\n", "a\n\xff\n", "a\nb\x00\n"} {
-		if _, err := lowering.ParseKeep([]byte(file)); !errors.Is(err, fault.ErrInvalid) || !strings.Contains(err.Error(), "line 2") {
+		_, err := lowering.ParseKeep([]byte(file))
+		if !errors.Is(err, fault.ErrInvalid) || !strings.Contains(err.Error(), "line 2") {
 			t.Errorf("%q gives %v, want an error on line 2", file, err)
 		}
 	}

@@ -23,7 +23,8 @@ func TestPartitions(t *testing.T) {
 				"%e = Add(%b, %d)\n" + product("%y", "%e") + "return %y", "DHD", "float8",
 		},
 		"a path round the host makes no cycle": {
-			product("%a", x) + onHost("%b", "%a") + "%c = Add(%a, %b)\n" + product("%y", "%c") + "return %y, %a, %b", "DHD", "float8",
+			product("%a", x) + onHost("%b", "%a") + "%c = Add(%a, %b)\n" + product("%y", "%c") + "return %y, %a, %b",
+			"DHD", "float8",
 		},
 		"the host goes first where that saves a part": {
 			product("%a", x) + onHost("%b", x) + "%c = Add(%a, %b)\n" + product("%y", "%c") + "return %y", "HD", "float8",

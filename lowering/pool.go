@@ -53,7 +53,8 @@ func poolOf(w ops.Window, kernel []int, n *ir.Node, countsPads bool) pooling {
 
 // whole reports whether one of GE's pools has this geometry.
 func (p pooling) whole() bool {
-	return allAre(p.Dilations, 1) && (len(p.kernel) == 2 && p.Padding != ops.SameLower || len(p.kernel) == 3 && p.Padding == "")
+	return allAre(p.Dilations, 1) &&
+		(len(p.kernel) == 2 && p.Padding != ops.SameLower || len(p.kernel) == 3 && p.Padding == "")
 }
 
 func (p pooling) attrs() ge.Attrs {

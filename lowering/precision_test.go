@@ -125,7 +125,9 @@ func TestRecurrentProductsRunOnTheCube(t *testing.T) {
 func TestKeptNodesStayWide(t *testing.T) {
 	const text = "%a = Add($float32[1]{2048}, float32[1]{3})\n%b = Sub($float32[1]{2054}, float32[1]{3})\n" +
 		"%c = MatMul($float32[1,2]{2048,3}, float32[2,1]{1,1})\nreturn %a, %b, %c"
-	for entry, kept := range map[string]int{"a": 0, "OpType::Sub": 1, "OpType::MatMul": 2, "OpType::MatMulV2": 2, "gone": -1} {
+	for entry, kept := range map[string]int{
+		"a": 0, "OpType::Sub": 1, "OpType::MatMul": 2, "OpType::MatMulV2": 2, "gone": -1,
+	} {
 		got, result := simulated(t, text, options(t, a2, lowering.FP16, entry))
 		for i, value := range got {
 			if (value == 2051) != (i == kept) {
@@ -148,7 +150,8 @@ func TestCheckKeep(t *testing.T) {
 		"other":          `"other" names no node`,
 	} {
 		err := lowering.CheckKeep([]string{entry}, nodes)
-		if want == "" && err != nil || want != "" && (!errors.Is(err, fault.ErrInvalid) || !strings.Contains(err.Error(), want)) {
+		if want == "" && err != nil ||
+			want != "" && (!errors.Is(err, fault.ErrInvalid) || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%s: got %v, want %q", entry, err, want)
 		}
 	}

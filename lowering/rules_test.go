@@ -163,7 +163,8 @@ func reductionCases() []exactCase {
 	}
 	for _, combine := range []string{"Add", "Mul", "Max", "Min"} {
 		cases = append(cases,
-			exactCase{"float32 int32", `ScatterElements<Axis=1, Combine="` + combine + `">(T[2,4], $int64[2,2]{3,-1,3,1}, T[2,2])`},
+			exactCase{"float32 int32", `ScatterElements<Axis=1, Combine="` + combine + `">` +
+				`(T[2,4], $int64[2,2]{3,-1,3,1}, T[2,2])`},
 			exactCase{"float32 int32", `ScatterND<Combine="` + combine + `">(T[2,3,2], $int64[3,2]{1,-1,0,1,1,2}, T[3,2])`})
 	}
 	return cases
@@ -209,22 +210,26 @@ var imageCases = []exactCase{
 	{f32, `Resize<Mode="nearest", Coordinates="asymmetric", Rounding="down">(T[1,2,3,4], _, float32[4]{1,1,2,4})`},
 	{f32, `Resize<Mode="nearest", Coordinates="half_pixel">(T[1,2,3,4], _, float32[4]{1,1,2,4})`},
 	{f32, `Resize<Mode="nearest", Coordinates="half_pixel", Rounding="half-up">(T[1,2,3,4], _, float32[4]{1,1,1,2})`},
-	{floats + " " + signed, `Resize<Mode="nearest", Coordinates="align_corners", Rounding="up">(T[1,2,3,9], _, _, int64[4]{1,2,7,4})`},
+	{floats + " " + signed, `Resize<Mode="nearest", Coordinates="align_corners", Rounding="up">` +
+		`(T[1,2,3,9], _, _, int64[4]{1,2,7,4})`},
 	{f32, `Resize<Mode="nearest", Coordinates="pytorch_half_pixel", Axes=[2,1]>(T[2,5,7], _, float32[2]{0.6,1.7})`},
 	{f32, `Resize<Mode="nearest", Coordinates="half_pixel">(T[1,1,5,7], _, $float32[4]{1,1,0.6,1.7})`},
 	{floats, `Resize<Mode="linear", Coordinates="half_pixel">(T[1,2,3,4], _, float32[4]{1,1,2,1.5})`},
 	{reals, `Resize<Mode="linear", Coordinates="align_corners", Axes=[3,2]>(T[1,2,3,4], _, _, $int64[2]{7,5})`},
-	{f32, `Resize<Mode="cubic", Coordinates="asymmetric", CubicA=-0.5, ExcludeOutside=true>(T[1,1,5,6], _, float32[4]{1,1,0.8,2})`},
+	{f32, `Resize<Mode="cubic", Coordinates="asymmetric", CubicA=-0.5, ExcludeOutside=true>` +
+		`(T[1,1,5,6], _, float32[4]{1,1,0.8,2})`},
 	{f32, `Resize<Mode="linear", Coordinates="half_pixel", Antialias=true>(T[1,1,3,4], _, float32[4]{1,1,2,2})`},
 	{f32, `Resize<Mode="linear", Coordinates="tf_crop_and_resize", Outside=9.0, Axes=[2,3]>` +
 		`(T[1,1,4,4], $float32[4]{0.4,0.6,1.2,1.7}, _, int64[2]{3,3})`},
 	{floats, `GridSample<Mode="linear", Outside="reflect">(T[1,2,4,5], T[1,3,3,2])`},
 	{f32, `GridSample<Mode="cubic", AlignCorners=true>(T[1,2,4,5], float16[1,3,3,2])`},
 	{"float16", `GridSample<Mode="nearest", Outside="edge">(T[1,2,3,4,5], float32[1,2,2,2,3])`},
-	{reals, "RoiAlign<Height=2, Width=3, Scale=0.5, HalfPixel=true>(T[2,2,6,6], $T[2,4]{0,1,7,9,2,2,5,4}, $int64[2]{1,0})"},
+	{reals, "RoiAlign<Height=2, Width=3, Scale=0.5, HalfPixel=true>" +
+		"(T[2,2,6,6], $T[2,4]{0,1,7,9,2,2,5,4}, $int64[2]{1,0})"},
 	{f32, "RoiAlign<Height=2, Width=2, Samples=2, Scale=1.0, Max=true>(T[2,2,6,6], $T[1,4]{0,1,4,5}, $int64[1]{1})"},
 	{reals, "NonMaxSuppression(#T[2,12,4], #T[2,3,12], $int64[1]{4}, $float32[1]{0.1}, $float32[1]{-1})"},
-	{f32, "NonMaxSuppression<Centered=true>($T[1,3,4]{1,1,2,2,1.2,1,2,2,9,9,1,1}, $T[1,1,3]{1,2,-Inf}, int64[]{9}, T[]{0.5})"},
+	{f32, "NonMaxSuppression<Centered=true>" +
+		"($T[1,3,4]{1,1,2,2,1.2,1,2,2,9,9,1,1}, $T[1,1,3]{1,2,-Inf}, int64[]{9}, T[]{0.5})"},
 	{f32, "NonMaxSuppression(T[1,3,4], T[1,1,3])"},
 }
 

@@ -295,7 +295,8 @@ func TestMemoryDoesNotGrowWithTheTrips(t *testing.T) {
 		tensor.Data[float32](x)[5] = 1
 		var before, after runtime.MemStats
 		runtime.ReadMemStats(&before)
-		got, err := simulate(t.Context(), file, a2, sim.Options{Threads: 1, MaxMemory: 64 << 10}, tensor.Of([]int32{trips}), x)
+		limited := sim.Options{Threads: 1, MaxMemory: 64 << 10}
+		got, err := simulate(t.Context(), file, a2, limited, tensor.Of([]int32{trips}), x)
 		runtime.ReadMemStats(&after)
 		if err != nil {
 			t.Fatal(err)

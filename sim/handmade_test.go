@@ -133,7 +133,9 @@ func literal(t testing.TB, text string) *tensor.Tensor {
 	return tensor.FromFloats(dtype, numbers[float64](t, m[3]), numbers[int](t, m[2])...)
 }
 
-func simulate(ctx context.Context, file []byte, chip string, o sim.Options, inputs ...tensor.Value) ([]tensor.Value, error) {
+func simulate(
+	ctx context.Context, file []byte, chip string, o sim.Options, inputs ...tensor.Value,
+) ([]tensor.Value, error) {
 	loaded, err := sim.New(o).Load(ctx, &program.DevicePart{Chip: chip, Air: file})
 	if err != nil {
 		return nil, err

@@ -27,7 +27,8 @@ and .air or .om where the model is one device part. A .om file needs CANN.`,
 	flags.add(cmd)
 	cmd.Flag("soc").Usage = "the `chip`, by atc's name"
 	output := cmd.Flags().StringP("output", "o", "", "the `file` to write")
-	withOM := cmd.Flags().Bool("with-om", false, "put each device part's .om file in the .belay, so that it runs where atc is not installed")
+	withOM := cmd.Flags().Bool("with-om", false,
+		"put each device part's .om file in the .belay, so that it runs where atc is not installed")
 	addRouteFlag(cmd, &cann)
 	asJSON := addJSONFlag(cmd)
 	requireFlags(cmd, "soc", "output")
@@ -82,7 +83,8 @@ func printCompiled(cmd *cobra.Command, p *program.Program, path string, asJSON b
 		return printJSON(cmd, report)
 	}
 	out := newPage(cmd)
-	out.line("wrote %s for %s: %s, %s", path, target(p), counted(report.DeviceParts, "device part"), counted(report.HostParts, "host part"))
+	out.line("wrote %s for %s: %s, %s", path, target(p),
+		counted(report.DeviceParts, "device part"), counted(report.HostParts, "host part"))
 	return out.Flush()
 }
 

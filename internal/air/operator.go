@@ -47,7 +47,8 @@ func (r *builder) operator(n *node, in []*ir.Value) ge.Op {
 func (n *node) readLayouts(op *ge.Op) {
 	ports := ge.PrototypeOf(op.Type).Inputs
 	layout := func(names ...string) string {
-		return layoutOf(portAt(n.GetInputs(), slices.IndexFunc(ports, func(p ge.Port) bool { return slices.Contains(names, p.Name) })))
+		slot := slices.IndexFunc(ports, func(p ge.Port) bool { return slices.Contains(names, p.Name) })
+		return layoutOf(portAt(n.GetInputs(), slot))
 	}
 	images := layout("x", "out_backprop", "features")
 	op.FilterLayout = layout("filter")

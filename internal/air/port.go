@@ -95,7 +95,8 @@ func layoutOf(port *airpb.Port) string {
 			return layout
 		}
 	}
-	ir.Abort(fault.Unsupported("layout %q is not supported: belay reads graphs as they are before atc compiles them", layout))
+	ir.Abort(fault.Unsupported("layout %q is not supported: belay reads graphs as they are before atc compiles them",
+		layout))
 	return ""
 }
 

@@ -11,7 +11,9 @@ import (
 // structured builds a node that has subgraphs. Case, For and PartitionedCall become If, While and plain nodes.
 func (r *builder) structured(b *ir.Builder, n *node, in []*ir.Value) []*ir.Value {
 	count := len(n.GetSubgraphs())
-	want := map[string]int{"If": 2, "While": 2, "For": 1, "PartitionedCall": 1, "Case": min(max(count, 1), maxNesting)}[n.kind]
+	want := map[string]int{
+		"If": 2, "While": 2, "For": 1, "PartitionedCall": 1, "Case": min(max(count, 1), maxNesting),
+	}[n.kind]
 	ir.Require(count == want, "it has %d subgraphs, want %d", count, want)
 	switch n.kind {
 	case "If":
@@ -58,7 +60,8 @@ func (r *builder) count(b *ir.Builder, n *node, in []*ir.Value) []*ir.Value {
 	limit, delta := in[1], in[2]
 	upwards := apply(b, "Less", slotNumber(0), delta)
 	return b.Control(ge.While{}, slices.Concat(in[:1], in[3:]), func(b *ir.Builder, state []*ir.Value) []*ir.Value {
-		return []*ir.Value{apply(b, "SelectV2", upwards, apply(b, "Less", state[0], limit), apply(b, "Less", limit, state[0]))}
+		below, above := apply(b, "Less", state[0], limit), apply(b, "Less", limit, state[0])
+		return []*ir.Value{apply(b, "SelectV2", upwards, below, above)}
 	}, func(b *ir.Builder, state []*ir.Value) []*ir.Value {
 		return append([]*ir.Value{apply(b, "Add", state[0], delta)}, r.call(b, n, 0, state, 0)...)
 	})[1:]

@@ -61,7 +61,8 @@ func TestMissingOrShortWeightsAreNamed(t *testing.T) {
 	file, weights := adding(t, 1)
 	for path, data := range weights {
 		for _, folder := range []air.Weights{{}, {path: data[:100]}} {
-			if _, err := air.Decode(file, folder.Read); !errors.Is(err, fault.ErrInvalid) || !strings.Contains(err.Error(), path) {
+			_, err := air.Decode(file, folder.Read)
+			if !errors.Is(err, fault.ErrInvalid) || !strings.Contains(err.Error(), path) {
 				t.Errorf("got %v, want an error that names %s", err, path)
 			}
 		}

@@ -129,7 +129,9 @@ func (w *writer) frame(n *ir.Node, initial, captures []wire) []wire {
 
 // within returns a writer for the nodes that run whenever pivot does.
 func (w *writer) within(pivot added) *writer {
-	return &writer{encoder: w.encoder, graph: w.graph, origin: w.origin, written: map[namedTensor]wire{}, pivot: pivot.Node}
+	return &writer{
+		encoder: w.encoder, graph: w.graph, origin: w.origin, written: map[namedTensor]wire{}, pivot: pivot.Node,
+	}
 }
 
 func (w *writer) enter(operator, frame string, x wire, constant bool) wire {

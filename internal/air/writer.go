@@ -225,10 +225,10 @@ func (w *writer) operator(op ge.Op, operands []wire, results []ir.Type) added {
 		if slot < len(n.Inputs) {
 			name = p.Inputs[slot].Name
 		}
-		switch rank := len(port.GetShape().GetSizes()); {
+		switch sizes := port.GetShape().GetSizes(); {
 		case name == "filter":
 			port.Layout = filter
-		case port.GetDtype() != 0 && (name == "bias" || rank == len(images) || slices.Contains(port.GetShape().GetSizes(), unknownRank)):
+		case port.GetDtype() != 0 && (name == "bias" || len(sizes) == len(images) || slices.Contains(sizes, unknownRank)):
 			port.Layout = images
 		}
 	}

@@ -85,7 +85,8 @@ func softplus(c *call, x *ir.Value) *ir.Value {
 
 func shrink(c *call, x *ir.Value) *ir.Value {
 	small := c.Add(ops.LessEqual, c.Add(ops.Abs, x), ops.Like(x, float64(c.float("lambd"))))
-	return c.Add(ops.Where{}, small, ops.Like(x, 0), c.Add(ops.Sub, x, c.with(c.Add(ops.Sign, x), ops.Mul, c.float("bias"))))
+	shrunk := c.Add(ops.Sub, x, c.with(c.Add(ops.Sign, x), ops.Mul, c.float("bias")))
+	return c.Add(ops.Where{}, small, ops.Like(x, 0), shrunk)
 }
 
 // quantize is round(x*scale + offset): it multiplies where ONNX divides. With sqrt_mode the scale is applied twice.

@@ -31,15 +31,23 @@ func cancelling(f func(c *call, x *ir.Value) *ir.Value) meaning {
 
 func arithmetic() table {
 	t := table{
-		"Exp":   widened(exponential),
-		"Log":   widened(logarithm),
-		"Expm1": cancelling(func(c *call, x *ir.Value) *ir.Value { return c.nearZero(x, c.with(c.Add(ops.Exp, x), ops.Sub, 1)) }),
-		"Log1p": cancelling(func(c *call, x *ir.Value) *ir.Value { return c.nearZero(x, c.Add(ops.Log, c.with(x, ops.Add, 1))) }),
-		"Erfc":  cancelling(func(c *call, x *ir.Value) *ir.Value { return c.Add(ops.Sub, ops.Like(x, 1), c.Add(ops.Erf, x)) }),
+		"Exp": widened(exponential),
+		"Log": widened(logarithm),
+		"Expm1": cancelling(func(c *call, x *ir.Value) *ir.Value {
+			return c.nearZero(x, c.with(c.Add(ops.Exp, x), ops.Sub, 1))
+		}),
+		"Log1p": cancelling(func(c *call, x *ir.Value) *ir.Value {
+			return c.nearZero(x, c.Add(ops.Log, c.with(x, ops.Add, 1)))
+		}),
+		"Erfc": cancelling(func(c *call, x *ir.Value) *ir.Value {
+			return c.Add(ops.Sub, ops.Like(x, 1), c.Add(ops.Erf, x))
+		}),
 		"Rsqrt": widened(func(c *call, x *ir.Value) *ir.Value { return c.Add(ops.Reciprocal, c.Add(ops.Sqrt, x)) }),
-		"Power": widened(func(c *call, x *ir.Value) *ir.Value { return c.with(c.scaleAndShift(x), ops.Pow, c.float("power")) }),
-		"Adds":  published(withValue(ops.Add)),
-		"Muls":  published(withValue(ops.Mul)),
+		"Power": widened(func(c *call, x *ir.Value) *ir.Value {
+			return c.with(c.scaleAndShift(x), ops.Pow, c.float("power"))
+		}),
+		"Adds": published(withValue(ops.Add)),
+		"Muls": published(withValue(ops.Mul)),
 		"Axpy": widened(func(c *call, x *ir.Value) *ir.Value {
 			return c.Add(ops.Add, x, c.with(c.widen(c.at(1)), ops.Mul, c.float("alpha")))
 		}),
@@ -58,17 +66,22 @@ func arithmetic() table {
 			}
 			return direct(ops.Div)(c)
 		}),
-		"FloorDiv":    published(floorDivide),
-		"TruncateDiv": widened(func(c *call, x *ir.Value) *ir.Value { return c.truncate(c.Add(ops.Div, x, c.widen(c.at(1)))) }),
+		"FloorDiv": published(floorDivide),
+		"TruncateDiv": widened(func(c *call, x *ir.Value) *ir.Value {
+			return c.truncate(c.Add(ops.Div, x, c.widen(c.at(1))))
+		}),
 		"DivNoNan": published(func(c *call) *ir.Value {
 			zero := ops.Like(c.x(), 0)
 			byZero := c.Add(ops.Equal, c.at(1), zero)
-			return c.Add(ops.Where{}, byZero, zero, c.Add(ops.Div, c.x(), c.Add(ops.Where{}, byZero, ops.Like(zero, 1), c.at(1))))
+			divisor := c.Add(ops.Where{}, byZero, ops.Like(zero, 1), c.at(1))
+			return c.Add(ops.Where{}, byZero, zero, c.Add(ops.Div, c.x(), divisor))
 		}),
 		"Mod":           inferred(direct(ops.Rem)),
 		"AddN":          inferred(sum),
 		"AccumulateNV2": inferred(sum),
-		"BiasAdd":       published(func(c *call) *ir.Value { return c.Add(ops.Add, c.x(), c.alongChannels(c.in("bias"), c.x())) }),
+		"BiasAdd": published(func(c *call) *ir.Value {
+			return c.Add(ops.Add, c.x(), c.alongChannels(c.in("bias"), c.x()))
+		}),
 
 		"Cast":    inferred(func(c *call) *ir.Value { return c.cast(c.x(), c.dtype("dst_type")) }),
 		"Bitcast": published(func(c *call) *ir.Value { return c.Add(ops.Bitcast{To: c.dtype("type")}, c.x()) }),

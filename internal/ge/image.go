@@ -118,7 +118,8 @@ func roiAlign(c *call) *ir.Value {
 	rois, mode := c.in("rois"), c.int("roi_end_mode")
 	corners := c.Add(ops.Slice{}, rois, ir.Ints(1), ir.Ints(5), ir.Ints(1))
 	if mode == 1 {
-		corners = c.Add(ops.Add, c.widen(corners), ir.Const(tensor.FromFloats(ops.Wide(rois.DType), []float64{0, 0, 1, 1}, 4)))
+		corners = c.Add(ops.Add, c.widen(corners),
+			ir.Const(tensor.FromFloats(ops.Wide(rois.DType), []float64{0, 0, 1, 1}, 4)))
 	}
 	op := ops.RoiAlign{
 		Height: c.int("pooled_height"), Width: c.int("pooled_width"), Samples: c.int("sample_num"),

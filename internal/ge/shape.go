@@ -36,7 +36,8 @@ func shapes() table {
 		"FlattenV2": published(func(c *call) *ir.Value {
 			return c.flatten(c.x(), c.axis("axis").In(c.rank(c.x())), c.axis("end_axis").In(c.x().Rank())+1)
 		}),
-		"Squeeze": published(squeeze("axis")), "SqueezeV2": published(squeeze("axis")), "SqueezeV3": published(squeeze("axes")),
+		"Squeeze": published(squeeze("axis")), "SqueezeV2": published(squeeze("axis")),
+		"SqueezeV3": published(squeeze("axes")),
 		"Unsqueeze": taking(ops.Unsqueeze{}, "axes"), "UnsqueezeV3": taking(ops.Unsqueeze{}, "axes"),
 		"UnsqueezeV2": taking(ops.Unsqueeze{}, "axis"), "ExpandDims": taking(ops.Unsqueeze{}, "axis"),
 

@@ -90,7 +90,8 @@ func unpack(c *call) []*ir.Value {
 // sliceBySizes takes the rest of an axis where the size is -1.
 func sliceBySizes(c *call) *ir.Value {
 	starts, sizes := c.vector(c.in("offsets")), c.vector(c.in("size"))
-	ends := c.Add(ops.Where{}, c.Add(ops.Equal, sizes, ir.Int(-1)), c.Add(ops.Shape{}, c.x()), c.Add(ops.Add, starts, sizes))
+	toTheEnd := c.Add(ops.Equal, sizes, ir.Int(-1))
+	ends := c.Add(ops.Where{}, toTheEnd, c.Add(ops.Shape{}, c.x()), c.Add(ops.Add, starts, sizes))
 	y := c.Add(ops.Slice{}, c.x(), starts, ends)
 	wanted, _ := sizes.Ints()
 	for axis, size := range wanted {

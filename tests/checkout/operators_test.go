@@ -148,7 +148,9 @@ func bestPlace(nodes []lowering.Placement) string {
 	if found["core"] {
 		delete(found, "none")
 	}
-	places := slices.DeleteFunc([]string{"none", "core", "AI CPU", "host"}, func(place string) bool { return !found[place] })
+	places := slices.DeleteFunc([]string{"none", "core", "AI CPU", "host"}, func(place string) bool {
+		return !found[place]
+	})
 	if len(places) > 1 {
 		return places[0] + `\*`
 	}
@@ -160,7 +162,9 @@ func usualOperators(nodes []lowering.Placement) (usual string) {
 	const shown = 6
 	counts := map[string]int{}
 	for _, n := range nodes {
-		own := slices.DeleteFunc(slices.Clone(n.Operators), func(name string) bool { return name == "Cast" && len(n.Operators) > 1 })
+		own := slices.DeleteFunc(slices.Clone(n.Operators), func(name string) bool {
+			return name == "Cast" && len(n.Operators) > 1
+		})
 		if len(own) > shown {
 			own = append(own[:shown], "…")
 		}

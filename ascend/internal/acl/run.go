@@ -23,7 +23,7 @@ func (m *Model) Run(ctx context.Context, values []tensor.Value) ([]tensor.Value,
 	if m.device == nil {
 		return nil, fault.Invalid("the model has been closed")
 	}
-	if err := ctx.Err(); err != nil {
+	if err := context.Cause(ctx); err != nil {
 		return nil, err
 	}
 	runtime.LockOSThread()

@@ -73,7 +73,7 @@ func (c cache) fill(ctx context.Context, key string, compile func() ([]byte, err
 
 func unusable(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
-		return ctx.Err()
+		return context.Cause(ctx)
 	}
 	return fmt.Errorf("cannot write to the cache of .om files: %w; set BELAY_CACHE to a writable folder", err)
 }

@@ -92,7 +92,7 @@ func (c *Compiler) run(ctx context.Context, cmd *exec.Cmd) error {
 	var exit *exec.ExitError
 	switch {
 	case ctx.Err() != nil:
-		return fmt.Errorf("%s was stopped: %w", c.Name(), ctx.Err())
+		return fmt.Errorf("%s was stopped: %w", c.Name(), context.Cause(ctx))
 	case err != nil && !errors.As(err, &exit):
 		return fmt.Errorf("cannot run %s: %w", c.Name(), err)
 	}

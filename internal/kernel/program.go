@@ -7,7 +7,7 @@ import "unsafe"
 // It runs once for each row, phase by phase. A phase is an OpPhase and the instructions up to the next, which are
 // applied in order to each of its elements: as many as the OpPhase's Offset, or if that is 0, the whole row.
 // An instruction works on the accumulator x, which does not outlast the phase, and on the element at its place.
-// A Block of partial results lasts through the row; element i goes to number i mod Block. OpStop ends the program.
+// A reduction has a Block of partial results, and element i goes to number i mod Block. OpStop ends the program.
 type Program []Instruction
 
 // Opcode says what an Instruction does.
@@ -29,19 +29,27 @@ const (
 	Saturated
 )
 
-// Place is an array in memory. Counted in bytes from base number Base, a Strip of it starts at
-// Offset + row*Row + first*Element, where first is the index of the strip's first element in the row,
-// and its blocks are Block apart. So Element and Block are both 0 for a block that repeats along the row,
-// and Element alone is 0 for a temporary that each strip uses afresh.
-type Place struct{ Base, Offset, Row, Element, Block int }
+// Place is an array in memory. Elements go through a phase in strips of whole blocks. Counted in bytes from base
+// number Base, a strip starts at Offset + row*Row + first*Element, where first is its first element's index.
+// Its blocks lie along the row, Block apart; or, if rows are short, in the rows below, Down apart.
+//
+// So Element and Block are 0 for a block that repeats along the row, and Row and Element are 0 for a temporary
+// that each strip uses afresh.
+type Place struct{ Base, Offset, Row, Element, Block, Down int }
 
-// Strip is the most elements that go through a phase together. A strip is a whole number of blocks.
-const Strip = 8 * Block
+const (
+	// StripBlocks is the most blocks in a strip.
+	StripBlocks = 8
+	// Strip is the most elements.
+	Strip = StripBlocks * Block
+	// ShortRow is the length of the longest row at which a strip may lie in several rows.
+	ShortRow = 1024
+)
 
 // Run runs p on rows of n elements. The caller vouches that every place lies within its base's memory.
 func (p Program) Run(bases []unsafe.Pointer, rows, n int) {
 	if rows > 0 && n > 0 {
 		var spare [Block]float32
-		interpret(&p[0], bases, rows, n, &spare)
+		interpret(&p[0], bases, rows, choose(n <= ShortRow, rows-rows%StripBlocks, 0), n, &spare)
 	}
 }

@@ -34,6 +34,13 @@ const (
 	OpStoreBFloat                // x, which is written rounded to bfloat16
 	OpStoreByte                  // x, a whole number from -128 to 255, whose low byte is written
 	OpKeep                       // as OpStore, but it may write on to the end of the Strip
+	OpSpread                     // x, which in a phase of 1 is written to a whole block
+	OpSum                        // x, which is added to the partial result of its lane, in the block there
+	OpGreatest                   // x, which goes to that partial result by max
+	OpLeast                      // x, which goes to that partial result by min
+	OpFoldSum                    // in a phase of 1, the sum of the partial results there
+	OpFoldGreatest               // their maximum
+	OpFoldLeast                  // their minimum
 	OpAbs                        // |x|
 	OpNeg                        // -x
 	OpSquare                     // x * x
@@ -50,12 +57,4 @@ const (
 	OpSigmoid                    // Sigmoid(x)
 	OpSoftplus                   // Softplus(x)
 	OpSame                       // x, for the sake of its rounding
-	OpSpread                     // the first x of the phase, in a phase of at most a Block
-	OpBegin                      // x, which in a phase of a Block becomes the partial results
-	OpSum                        // x, which is added to the partial result of its lane
-	OpGreatest                   // x, which goes to that partial result by max
-	OpLeast                      // x, which goes to that partial result by min
-	OpFoldSum                    // the sum of the partial results, in a phase of 1
-	OpFoldGreatest               // their maximum
-	OpFoldLeast                  // their minimum
 )

@@ -5,18 +5,18 @@ package kernel
 import "unsafe"
 
 //go:noescape
-func interpretAVX512(code *Instruction, bases []unsafe.Pointer, rows, n int, spare *[16]float32)
+func interpretAVX512(code *Instruction, bases []unsafe.Pointer, rows, uprightRows, n int, spare *[16]float32)
 
 //go:noescape
-func interpretAVX2(code *Instruction, bases []unsafe.Pointer, rows, n int, spare *[16]float32)
+func interpretAVX2(code *Instruction, bases []unsafe.Pointer, rows, uprightRows, n int, spare *[16]float32)
 
-func interpret(code *Instruction, bases []unsafe.Pointer, rows, n int, spare *[16]float32) {
+func interpret(code *Instruction, bases []unsafe.Pointer, rows, uprightRows, n int, spare *[16]float32) {
 	switch active {
 	case AVX512:
-		interpretAVX512(code, bases, rows, n, spare)
+		interpretAVX512(code, bases, rows, uprightRows, n, spare)
 	case AVX2:
-		interpretAVX2(code, bases, rows, n, spare)
+		interpretAVX2(code, bases, rows, uprightRows, n, spare)
 	default:
-		interpretPortable(code, bases, rows, n, spare)
+		interpretPortable(code, bases, rows, uprightRows, n, spare)
 	}
 }

@@ -5,13 +5,13 @@ package kernel
 import "unsafe"
 
 //go:noescape
-func interpretNEON(code *Instruction, bases []unsafe.Pointer, rows, n int, spare *[16]float32)
+func interpretNEON(code *Instruction, bases []unsafe.Pointer, rows, uprightRows, n int, spare *[16]float32)
 
-func interpret(code *Instruction, bases []unsafe.Pointer, rows, n int, spare *[16]float32) {
+func interpret(code *Instruction, bases []unsafe.Pointer, rows, uprightRows, n int, spare *[16]float32) {
 	switch active {
 	case NEON:
-		interpretNEON(code, bases, rows, n, spare)
+		interpretNEON(code, bases, rows, uprightRows, n, spare)
 	default:
-		interpretPortable(code, bases, rows, n, spare)
+		interpretPortable(code, bases, rows, uprightRows, n, spare)
 	}
 }

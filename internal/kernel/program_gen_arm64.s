@@ -2,135 +2,142 @@
 
 #include "textflag.h"
 
-TEXT ·interpretNEON(SB), NOSPLIT, $0-56
+TEXT ·interpretNEON(SB), NOSPLIT, $0-64
 	MOVD $constants<>(SB), R19
 	MOVD bases_base+8(FP), R0
 	MOVD $0, R1
-	VMOVI $0, V0.B16
-	VMOVI $0, V1.B16
-	VMOVI $0, V2.B16
-	VMOVI $0, V3.B16
-row2:
+row1:
+	MOVD rows+32(FP), R2
+	CMP R2, R1
+	BGE done3
 	MOVD code+0(FP), R2
-phase3:
+phase2:
 	MOVD R2, R3
 	MOVD $0, R6
 	MOVD 24(R2), R7
 	CMP $0, R7
 	BNE endif4
-	MOVD n+40(FP), R7
+	MOVD n+48(FP), R7
 	MOVD R7, R7
 endif4:
-strip1:
 	CMP $32, R7
 	BLT endif5
+loop6:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
 	VMOVI $0, V4.B16
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	VMOVI $0, V8.B16
-	VMOVI $0, V9.B16
-	VMOVI $0, V10.B16
-	VMOVI $0, V11.B16
 	MOVD R3, R2
-	B next6
-round7:
+	B next7
+round8:
 	MOVD 8(R2), R8
 	CMP $0, R8
-	BEQ next6
+	BEQ next7
 	CMP $2, R8
-	BLT endif9
-	WORD $0x4e24e48c // fcmeq v12, v4, v4
-	WORD $0x4e25e4ae // fcmeq v14, v5, v5
+	BLT endif10
+	WORD $0x4e20e408 // fcmeq v8, v0, v0
+	WORD $0x4e21e42a // fcmeq v10, v1, v1
+	FMOVQ 0(R19), F9
+	FMOVQ 0(R19), F11
+	WORD $0x6ea0e529 // fcmgt v9, v9, v0
+	WORD $0x6ea1e56b // fcmgt v11, v11, v1
+	VMOV V11.B16, V12.B16
+	FMOVQ 0(R19), F11
 	FMOVQ 0(R19), F13
-	FMOVQ 0(R19), F15
-	WORD $0x6ea4e5ad // fcmgt v13, v13, v4
-	WORD $0x6ea5e5ef // fcmgt v15, v15, v5
-	VMOV V15.B16, V16.B16
-	FMOVQ 0(R19), F15
-	FMOVQ 0(R19), F17
-	WORD $0x6e641ded // bsl v13, v15, v4
-	WORD $0x6e651e30 // bsl v16, v17, v5
+	WORD $0x6e601d69 // bsl v9, v11, v0
+	WORD $0x6e611dac // bsl v12, v13, v1
+	FMOVQ 16(R19), F0
+	FMOVQ 16(R19), F1
+	WORD $0x6ea0e520 // fcmgt v0, v9, v0
+	WORD $0x6ea1e581 // fcmgt v1, v12, v1
+	VMOV V1.B16, V11.B16
+	FMOVQ 16(R19), F1
+	FMOVQ 16(R19), F13
+	WORD $0x6e691c20 // bsl v0, v1, v9
+	WORD $0x6e6c1dab // bsl v11, v13, v12
+	WORD $0x4e281c00 // and v0, v0, v8
+	WORD $0x4e2a1d61 // and v1, v11, v10
+	WORD $0x4e22e448 // fcmeq v8, v2, v2
+	WORD $0x4e23e46a // fcmeq v10, v3, v3
+	FMOVQ 0(R19), F9
+	FMOVQ 0(R19), F11
+	WORD $0x6ea2e529 // fcmgt v9, v9, v2
+	WORD $0x6ea3e56b // fcmgt v11, v11, v3
+	VMOV V11.B16, V12.B16
+	FMOVQ 0(R19), F11
+	FMOVQ 0(R19), F13
+	WORD $0x6e621d69 // bsl v9, v11, v2
+	WORD $0x6e631dac // bsl v12, v13, v3
+	FMOVQ 16(R19), F2
+	FMOVQ 16(R19), F3
+	WORD $0x6ea2e522 // fcmgt v2, v9, v2
+	WORD $0x6ea3e583 // fcmgt v3, v12, v3
+	VMOV V3.B16, V11.B16
+	FMOVQ 16(R19), F3
+	FMOVQ 16(R19), F13
+	WORD $0x6e691c62 // bsl v2, v3, v9
+	WORD $0x6e6c1dab // bsl v11, v13, v12
+	WORD $0x4e281c42 // and v2, v2, v8
+	WORD $0x4e2a1d63 // and v3, v11, v10
+	WORD $0x4e24e488 // fcmeq v8, v4, v4
+	WORD $0x4e25e4aa // fcmeq v10, v5, v5
+	FMOVQ 0(R19), F9
+	FMOVQ 0(R19), F11
+	WORD $0x6ea4e529 // fcmgt v9, v9, v4
+	WORD $0x6ea5e56b // fcmgt v11, v11, v5
+	VMOV V11.B16, V12.B16
+	FMOVQ 0(R19), F11
+	FMOVQ 0(R19), F13
+	WORD $0x6e641d69 // bsl v9, v11, v4
+	WORD $0x6e651dac // bsl v12, v13, v5
 	FMOVQ 16(R19), F4
 	FMOVQ 16(R19), F5
-	WORD $0x6ea4e5a4 // fcmgt v4, v13, v4
-	WORD $0x6ea5e605 // fcmgt v5, v16, v5
-	VMOV V5.B16, V15.B16
+	WORD $0x6ea4e524 // fcmgt v4, v9, v4
+	WORD $0x6ea5e585 // fcmgt v5, v12, v5
+	VMOV V5.B16, V11.B16
 	FMOVQ 16(R19), F5
-	FMOVQ 16(R19), F17
-	WORD $0x6e6d1ca4 // bsl v4, v5, v13
-	WORD $0x6e701e2f // bsl v15, v17, v16
-	WORD $0x4e2c1c84 // and v4, v4, v12
-	WORD $0x4e2e1de5 // and v5, v15, v14
-	WORD $0x4e26e4cc // fcmeq v12, v6, v6
-	WORD $0x4e27e4ee // fcmeq v14, v7, v7
+	FMOVQ 16(R19), F13
+	WORD $0x6e691ca4 // bsl v4, v5, v9
+	WORD $0x6e6c1dab // bsl v11, v13, v12
+	WORD $0x4e281c84 // and v4, v4, v8
+	WORD $0x4e2a1d65 // and v5, v11, v10
+	WORD $0x4e26e4c8 // fcmeq v8, v6, v6
+	WORD $0x4e27e4ea // fcmeq v10, v7, v7
+	FMOVQ 0(R19), F9
+	FMOVQ 0(R19), F11
+	WORD $0x6ea6e529 // fcmgt v9, v9, v6
+	WORD $0x6ea7e56b // fcmgt v11, v11, v7
+	VMOV V11.B16, V12.B16
+	FMOVQ 0(R19), F11
 	FMOVQ 0(R19), F13
-	FMOVQ 0(R19), F15
-	WORD $0x6ea6e5ad // fcmgt v13, v13, v6
-	WORD $0x6ea7e5ef // fcmgt v15, v15, v7
-	VMOV V15.B16, V16.B16
-	FMOVQ 0(R19), F15
-	FMOVQ 0(R19), F17
-	WORD $0x6e661ded // bsl v13, v15, v6
-	WORD $0x6e671e30 // bsl v16, v17, v7
+	WORD $0x6e661d69 // bsl v9, v11, v6
+	WORD $0x6e671dac // bsl v12, v13, v7
 	FMOVQ 16(R19), F6
 	FMOVQ 16(R19), F7
-	WORD $0x6ea6e5a6 // fcmgt v6, v13, v6
-	WORD $0x6ea7e607 // fcmgt v7, v16, v7
-	VMOV V7.B16, V15.B16
+	WORD $0x6ea6e526 // fcmgt v6, v9, v6
+	WORD $0x6ea7e587 // fcmgt v7, v12, v7
+	VMOV V7.B16, V11.B16
 	FMOVQ 16(R19), F7
-	FMOVQ 16(R19), F17
-	WORD $0x6e6d1ce6 // bsl v6, v7, v13
-	WORD $0x6e701e2f // bsl v15, v17, v16
-	WORD $0x4e2c1cc6 // and v6, v6, v12
-	WORD $0x4e2e1de7 // and v7, v15, v14
-	WORD $0x4e28e50c // fcmeq v12, v8, v8
-	WORD $0x4e29e52e // fcmeq v14, v9, v9
-	FMOVQ 0(R19), F13
-	FMOVQ 0(R19), F15
-	WORD $0x6ea8e5ad // fcmgt v13, v13, v8
-	WORD $0x6ea9e5ef // fcmgt v15, v15, v9
-	VMOV V15.B16, V16.B16
-	FMOVQ 0(R19), F15
-	FMOVQ 0(R19), F17
-	WORD $0x6e681ded // bsl v13, v15, v8
-	WORD $0x6e691e30 // bsl v16, v17, v9
-	FMOVQ 16(R19), F8
-	FMOVQ 16(R19), F9
-	WORD $0x6ea8e5a8 // fcmgt v8, v13, v8
-	WORD $0x6ea9e609 // fcmgt v9, v16, v9
-	VMOV V9.B16, V15.B16
-	FMOVQ 16(R19), F9
-	FMOVQ 16(R19), F17
-	WORD $0x6e6d1d28 // bsl v8, v9, v13
-	WORD $0x6e701e2f // bsl v15, v17, v16
-	WORD $0x4e2c1d08 // and v8, v8, v12
-	WORD $0x4e2e1de9 // and v9, v15, v14
-	WORD $0x4e2ae54c // fcmeq v12, v10, v10
-	WORD $0x4e2be56e // fcmeq v14, v11, v11
-	FMOVQ 0(R19), F13
-	FMOVQ 0(R19), F15
-	WORD $0x6eaae5ad // fcmgt v13, v13, v10
-	WORD $0x6eabe5ef // fcmgt v15, v15, v11
-	VMOV V15.B16, V16.B16
-	FMOVQ 0(R19), F15
-	FMOVQ 0(R19), F17
-	WORD $0x6e6a1ded // bsl v13, v15, v10
-	WORD $0x6e6b1e30 // bsl v16, v17, v11
-	FMOVQ 16(R19), F10
-	FMOVQ 16(R19), F11
-	WORD $0x6eaae5aa // fcmgt v10, v13, v10
-	WORD $0x6eabe60b // fcmgt v11, v16, v11
-	VMOV V11.B16, V15.B16
-	FMOVQ 16(R19), F11
-	FMOVQ 16(R19), F17
-	WORD $0x6e6d1d6a // bsl v10, v11, v13
-	WORD $0x6e701e2f // bsl v15, v17, v16
-	WORD $0x4e2c1d4a // and v10, v10, v12
-	WORD $0x4e2e1deb // and v11, v15, v14
+	FMOVQ 16(R19), F13
+	WORD $0x6e691ce6 // bsl v6, v7, v9
+	WORD $0x6e6c1dab // bsl v11, v13, v12
+	WORD $0x4e281cc6 // and v6, v6, v8
+	WORD $0x4e2a1d67 // and v7, v11, v10
 	CMP $2, R8
-	BEQ next6
-endif9:
+	BEQ next7
+endif10:
+	WORD $0x0e216800 // fcvtn v0, v0
+	WORD $0x0e216821 // fcvtn v1, v1
+	WORD $0x0e217800 // fcvtl v0, v0
+	WORD $0x0e217821 // fcvtl v1, v1
+	WORD $0x0e216842 // fcvtn v2, v2
+	WORD $0x0e216863 // fcvtn v3, v3
+	WORD $0x0e217842 // fcvtl v2, v2
+	WORD $0x0e217863 // fcvtl v3, v3
 	WORD $0x0e216884 // fcvtn v4, v4
 	WORD $0x0e2168a5 // fcvtn v5, v5
 	WORD $0x0e217884 // fcvtl v4, v4
@@ -139,21 +146,13 @@ endif9:
 	WORD $0x0e2168e7 // fcvtn v7, v7
 	WORD $0x0e2178c6 // fcvtl v6, v6
 	WORD $0x0e2178e7 // fcvtl v7, v7
-	WORD $0x0e216908 // fcvtn v8, v8
-	WORD $0x0e216929 // fcvtn v9, v9
-	WORD $0x0e217908 // fcvtl v8, v8
-	WORD $0x0e217929 // fcvtl v9, v9
-	WORD $0x0e21694a // fcvtn v10, v10
-	WORD $0x0e21696b // fcvtn v11, v11
-	WORD $0x0e21794a // fcvtl v10, v10
-	WORD $0x0e21796b // fcvtl v11, v11
-next6:
-	ADD $56, R2
+next7:
+	ADD $64, R2
 	MOVD 0(R2), R8
 	CMP $2, R8
-	BLT end8
-	CMP $30, R8
-	BGE endif10
+	BLT end9
+	CMP $37, R8
+	BGE endif11
 	MOVD 16(R2), R9
 	ADD R9<<3, R0, R16
 	MOVD 0(R16), R9
@@ -167,599 +166,599 @@ next6:
 	ADD R10<<0, R9
 	MOVD 48(R2), R10
 	CMP $20, R8
-	BGE endif11
-	CMP $11, R8
 	BGE endif12
-	CMP $6, R8
+	CMP $11, R8
 	BGE endif13
-	CMP $4, R8
+	CMP $6, R8
 	BGE endif14
-	CMP $3, R8
+	CMP $4, R8
 	BGE endif15
+	CMP $3, R8
+	BGE endif16
 	// Load
+	FMOVQ 0(R9), F0
+	FMOVQ 16(R9), F1
+	FMOVQ 32(R9), F2
+	FMOVQ 48(R9), F3
+	ADD R10<<0, R9
 	FMOVQ 0(R9), F4
 	FMOVQ 16(R9), F5
 	FMOVQ 32(R9), F6
 	FMOVQ 48(R9), F7
+	B round8
+endif16:
+	// Add
+	FMOVQ 0(R9), F8
+	WORD $0x4e28d400 // fadd v0, v0, v8
+	FMOVQ 16(R9), F8
+	WORD $0x4e28d421 // fadd v1, v1, v8
+	FMOVQ 32(R9), F8
+	WORD $0x4e28d442 // fadd v2, v2, v8
+	FMOVQ 48(R9), F8
+	WORD $0x4e28d463 // fadd v3, v3, v8
 	ADD R10<<0, R9
 	FMOVQ 0(R9), F8
-	FMOVQ 16(R9), F9
-	FMOVQ 32(R9), F10
-	FMOVQ 48(R9), F11
-	B round7
+	WORD $0x4e28d484 // fadd v4, v4, v8
+	FMOVQ 16(R9), F8
+	WORD $0x4e28d4a5 // fadd v5, v5, v8
+	FMOVQ 32(R9), F8
+	WORD $0x4e28d4c6 // fadd v6, v6, v8
+	FMOVQ 48(R9), F8
+	WORD $0x4e28d4e7 // fadd v7, v7, v8
+	B round8
 endif15:
-	// Add
-	FMOVQ 0(R9), F12
-	WORD $0x4e2cd484 // fadd v4, v4, v12
-	FMOVQ 16(R9), F12
-	WORD $0x4e2cd4a5 // fadd v5, v5, v12
-	FMOVQ 32(R9), F12
-	WORD $0x4e2cd4c6 // fadd v6, v6, v12
-	FMOVQ 48(R9), F12
-	WORD $0x4e2cd4e7 // fadd v7, v7, v12
-	ADD R10<<0, R9
-	FMOVQ 0(R9), F12
-	WORD $0x4e2cd508 // fadd v8, v8, v12
-	FMOVQ 16(R9), F12
-	WORD $0x4e2cd529 // fadd v9, v9, v12
-	FMOVQ 32(R9), F12
-	WORD $0x4e2cd54a // fadd v10, v10, v12
-	FMOVQ 48(R9), F12
-	WORD $0x4e2cd56b // fadd v11, v11, v12
-	B round7
-endif14:
 	CMP $5, R8
-	BGE endif16
-	// Sub
-	FMOVQ 0(R9), F12
-	WORD $0x4eacd484 // fsub v4, v4, v12
-	FMOVQ 16(R9), F12
-	WORD $0x4eacd4a5 // fsub v5, v5, v12
-	FMOVQ 32(R9), F12
-	WORD $0x4eacd4c6 // fsub v6, v6, v12
-	FMOVQ 48(R9), F12
-	WORD $0x4eacd4e7 // fsub v7, v7, v12
-	ADD R10<<0, R9
-	FMOVQ 0(R9), F12
-	WORD $0x4eacd508 // fsub v8, v8, v12
-	FMOVQ 16(R9), F12
-	WORD $0x4eacd529 // fsub v9, v9, v12
-	FMOVQ 32(R9), F12
-	WORD $0x4eacd54a // fsub v10, v10, v12
-	FMOVQ 48(R9), F12
-	WORD $0x4eacd56b // fsub v11, v11, v12
-	B round7
-endif16:
-	// SubFrom
-	FMOVQ 0(R9), F12
-	WORD $0x4ea4d584 // fsub v4, v12, v4
-	FMOVQ 16(R9), F12
-	WORD $0x4ea5d585 // fsub v5, v12, v5
-	FMOVQ 32(R9), F12
-	WORD $0x4ea6d586 // fsub v6, v12, v6
-	FMOVQ 48(R9), F12
-	WORD $0x4ea7d587 // fsub v7, v12, v7
-	ADD R10<<0, R9
-	FMOVQ 0(R9), F12
-	WORD $0x4ea8d588 // fsub v8, v12, v8
-	FMOVQ 16(R9), F12
-	WORD $0x4ea9d589 // fsub v9, v12, v9
-	FMOVQ 32(R9), F12
-	WORD $0x4eaad58a // fsub v10, v12, v10
-	FMOVQ 48(R9), F12
-	WORD $0x4eabd58b // fsub v11, v12, v11
-	B round7
-endif13:
-	CMP $8, R8
 	BGE endif17
-	CMP $7, R8
-	BGE endif18
-	// Mul
-	FMOVQ 0(R9), F12
-	WORD $0x6e2cdc84 // fmul v4, v4, v12
-	FMOVQ 16(R9), F12
-	WORD $0x6e2cdca5 // fmul v5, v5, v12
-	FMOVQ 32(R9), F12
-	WORD $0x6e2cdcc6 // fmul v6, v6, v12
-	FMOVQ 48(R9), F12
-	WORD $0x6e2cdce7 // fmul v7, v7, v12
+	// Sub
+	FMOVQ 0(R9), F8
+	WORD $0x4ea8d400 // fsub v0, v0, v8
+	FMOVQ 16(R9), F8
+	WORD $0x4ea8d421 // fsub v1, v1, v8
+	FMOVQ 32(R9), F8
+	WORD $0x4ea8d442 // fsub v2, v2, v8
+	FMOVQ 48(R9), F8
+	WORD $0x4ea8d463 // fsub v3, v3, v8
 	ADD R10<<0, R9
-	FMOVQ 0(R9), F12
-	WORD $0x6e2cdd08 // fmul v8, v8, v12
-	FMOVQ 16(R9), F12
-	WORD $0x6e2cdd29 // fmul v9, v9, v12
-	FMOVQ 32(R9), F12
-	WORD $0x6e2cdd4a // fmul v10, v10, v12
-	FMOVQ 48(R9), F12
-	WORD $0x6e2cdd6b // fmul v11, v11, v12
-	B round7
-endif18:
-	// Div
-	FMOVQ 0(R9), F12
-	WORD $0x6e2cfc84 // fdiv v4, v4, v12
-	FMOVQ 16(R9), F12
-	WORD $0x6e2cfca5 // fdiv v5, v5, v12
-	FMOVQ 32(R9), F12
-	WORD $0x6e2cfcc6 // fdiv v6, v6, v12
-	FMOVQ 48(R9), F12
-	WORD $0x6e2cfce7 // fdiv v7, v7, v12
-	ADD R10<<0, R9
-	FMOVQ 0(R9), F12
-	WORD $0x6e2cfd08 // fdiv v8, v8, v12
-	FMOVQ 16(R9), F12
-	WORD $0x6e2cfd29 // fdiv v9, v9, v12
-	FMOVQ 32(R9), F12
-	WORD $0x6e2cfd4a // fdiv v10, v10, v12
-	FMOVQ 48(R9), F12
-	WORD $0x6e2cfd6b // fdiv v11, v11, v12
-	B round7
+	FMOVQ 0(R9), F8
+	WORD $0x4ea8d484 // fsub v4, v4, v8
+	FMOVQ 16(R9), F8
+	WORD $0x4ea8d4a5 // fsub v5, v5, v8
+	FMOVQ 32(R9), F8
+	WORD $0x4ea8d4c6 // fsub v6, v6, v8
+	FMOVQ 48(R9), F8
+	WORD $0x4ea8d4e7 // fsub v7, v7, v8
+	B round8
 endif17:
-	CMP $9, R8
+	// SubFrom
+	FMOVQ 0(R9), F8
+	WORD $0x4ea0d500 // fsub v0, v8, v0
+	FMOVQ 16(R9), F8
+	WORD $0x4ea1d501 // fsub v1, v8, v1
+	FMOVQ 32(R9), F8
+	WORD $0x4ea2d502 // fsub v2, v8, v2
+	FMOVQ 48(R9), F8
+	WORD $0x4ea3d503 // fsub v3, v8, v3
+	ADD R10<<0, R9
+	FMOVQ 0(R9), F8
+	WORD $0x4ea4d504 // fsub v4, v8, v4
+	FMOVQ 16(R9), F8
+	WORD $0x4ea5d505 // fsub v5, v8, v5
+	FMOVQ 32(R9), F8
+	WORD $0x4ea6d506 // fsub v6, v8, v6
+	FMOVQ 48(R9), F8
+	WORD $0x4ea7d507 // fsub v7, v8, v7
+	B round8
+endif14:
+	CMP $8, R8
+	BGE endif18
+	CMP $7, R8
 	BGE endif19
-	// DivInto
-	FMOVQ 0(R9), F12
-	WORD $0x6e24fd84 // fdiv v4, v12, v4
-	FMOVQ 16(R9), F12
-	WORD $0x6e25fd85 // fdiv v5, v12, v5
-	FMOVQ 32(R9), F12
-	WORD $0x6e26fd86 // fdiv v6, v12, v6
-	FMOVQ 48(R9), F12
-	WORD $0x6e27fd87 // fdiv v7, v12, v7
+	// Mul
+	FMOVQ 0(R9), F8
+	WORD $0x6e28dc00 // fmul v0, v0, v8
+	FMOVQ 16(R9), F8
+	WORD $0x6e28dc21 // fmul v1, v1, v8
+	FMOVQ 32(R9), F8
+	WORD $0x6e28dc42 // fmul v2, v2, v8
+	FMOVQ 48(R9), F8
+	WORD $0x6e28dc63 // fmul v3, v3, v8
 	ADD R10<<0, R9
-	FMOVQ 0(R9), F12
-	WORD $0x6e28fd88 // fdiv v8, v12, v8
-	FMOVQ 16(R9), F12
-	WORD $0x6e29fd89 // fdiv v9, v12, v9
-	FMOVQ 32(R9), F12
-	WORD $0x6e2afd8a // fdiv v10, v12, v10
-	FMOVQ 48(R9), F12
-	WORD $0x6e2bfd8b // fdiv v11, v12, v11
-	B round7
+	FMOVQ 0(R9), F8
+	WORD $0x6e28dc84 // fmul v4, v4, v8
+	FMOVQ 16(R9), F8
+	WORD $0x6e28dca5 // fmul v5, v5, v8
+	FMOVQ 32(R9), F8
+	WORD $0x6e28dcc6 // fmul v6, v6, v8
+	FMOVQ 48(R9), F8
+	WORD $0x6e28dce7 // fmul v7, v7, v8
+	B round8
 endif19:
-	CMP $10, R8
+	// Div
+	FMOVQ 0(R9), F8
+	WORD $0x6e28fc00 // fdiv v0, v0, v8
+	FMOVQ 16(R9), F8
+	WORD $0x6e28fc21 // fdiv v1, v1, v8
+	FMOVQ 32(R9), F8
+	WORD $0x6e28fc42 // fdiv v2, v2, v8
+	FMOVQ 48(R9), F8
+	WORD $0x6e28fc63 // fdiv v3, v3, v8
+	ADD R10<<0, R9
+	FMOVQ 0(R9), F8
+	WORD $0x6e28fc84 // fdiv v4, v4, v8
+	FMOVQ 16(R9), F8
+	WORD $0x6e28fca5 // fdiv v5, v5, v8
+	FMOVQ 32(R9), F8
+	WORD $0x6e28fcc6 // fdiv v6, v6, v8
+	FMOVQ 48(R9), F8
+	WORD $0x6e28fce7 // fdiv v7, v7, v8
+	B round8
+endif18:
+	CMP $9, R8
 	BGE endif20
-	// Max
-	FMOVQ 0(R9), F12
-	WORD $0x6ea4e58d // fcmgt v13, v12, v4
-	WORD $0x6e641d8d // bsl v13, v12, v4
-	WORD $0x6eace48e // fcmgt v14, v4, v12
-	WORD $0x6e6c1c8e // bsl v14, v4, v12
-	WORD $0x4eae1da4 // orr v4, v13, v14
-	WORD $0x6e2e1dac // eor v12, v13, v14
-	WORD $0x4eacd484 // fsub v4, v4, v12
-	FMOVQ 16(R9), F12
-	WORD $0x6ea5e58d // fcmgt v13, v12, v5
-	WORD $0x6e651d8d // bsl v13, v12, v5
-	WORD $0x6eace4ae // fcmgt v14, v5, v12
-	WORD $0x6e6c1cae // bsl v14, v5, v12
-	WORD $0x4eae1da5 // orr v5, v13, v14
-	WORD $0x6e2e1dac // eor v12, v13, v14
-	WORD $0x4eacd4a5 // fsub v5, v5, v12
-	FMOVQ 32(R9), F12
-	WORD $0x6ea6e58d // fcmgt v13, v12, v6
-	WORD $0x6e661d8d // bsl v13, v12, v6
-	WORD $0x6eace4ce // fcmgt v14, v6, v12
-	WORD $0x6e6c1cce // bsl v14, v6, v12
-	WORD $0x4eae1da6 // orr v6, v13, v14
-	WORD $0x6e2e1dac // eor v12, v13, v14
-	WORD $0x4eacd4c6 // fsub v6, v6, v12
-	FMOVQ 48(R9), F12
-	WORD $0x6ea7e58d // fcmgt v13, v12, v7
-	WORD $0x6e671d8d // bsl v13, v12, v7
-	WORD $0x6eace4ee // fcmgt v14, v7, v12
-	WORD $0x6e6c1cee // bsl v14, v7, v12
-	WORD $0x4eae1da7 // orr v7, v13, v14
-	WORD $0x6e2e1dac // eor v12, v13, v14
-	WORD $0x4eacd4e7 // fsub v7, v7, v12
+	// DivInto
+	FMOVQ 0(R9), F8
+	WORD $0x6e20fd00 // fdiv v0, v8, v0
+	FMOVQ 16(R9), F8
+	WORD $0x6e21fd01 // fdiv v1, v8, v1
+	FMOVQ 32(R9), F8
+	WORD $0x6e22fd02 // fdiv v2, v8, v2
+	FMOVQ 48(R9), F8
+	WORD $0x6e23fd03 // fdiv v3, v8, v3
 	ADD R10<<0, R9
-	FMOVQ 0(R9), F12
-	WORD $0x6ea8e58d // fcmgt v13, v12, v8
-	WORD $0x6e681d8d // bsl v13, v12, v8
-	WORD $0x6eace50e // fcmgt v14, v8, v12
-	WORD $0x6e6c1d0e // bsl v14, v8, v12
-	WORD $0x4eae1da8 // orr v8, v13, v14
-	WORD $0x6e2e1dac // eor v12, v13, v14
-	WORD $0x4eacd508 // fsub v8, v8, v12
-	FMOVQ 16(R9), F12
-	WORD $0x6ea9e58d // fcmgt v13, v12, v9
-	WORD $0x6e691d8d // bsl v13, v12, v9
-	WORD $0x6eace52e // fcmgt v14, v9, v12
-	WORD $0x6e6c1d2e // bsl v14, v9, v12
-	WORD $0x4eae1da9 // orr v9, v13, v14
-	WORD $0x6e2e1dac // eor v12, v13, v14
-	WORD $0x4eacd529 // fsub v9, v9, v12
-	FMOVQ 32(R9), F12
-	WORD $0x6eaae58d // fcmgt v13, v12, v10
-	WORD $0x6e6a1d8d // bsl v13, v12, v10
-	WORD $0x6eace54e // fcmgt v14, v10, v12
-	WORD $0x6e6c1d4e // bsl v14, v10, v12
-	WORD $0x4eae1daa // orr v10, v13, v14
-	WORD $0x6e2e1dac // eor v12, v13, v14
-	WORD $0x4eacd54a // fsub v10, v10, v12
-	FMOVQ 48(R9), F12
-	WORD $0x6eabe58d // fcmgt v13, v12, v11
-	WORD $0x6e6b1d8d // bsl v13, v12, v11
-	WORD $0x6eace56e // fcmgt v14, v11, v12
-	WORD $0x6e6c1d6e // bsl v14, v11, v12
-	WORD $0x4eae1dab // orr v11, v13, v14
-	WORD $0x6e2e1dac // eor v12, v13, v14
-	WORD $0x4eacd56b // fsub v11, v11, v12
-	B round7
+	FMOVQ 0(R9), F8
+	WORD $0x6e24fd04 // fdiv v4, v8, v4
+	FMOVQ 16(R9), F8
+	WORD $0x6e25fd05 // fdiv v5, v8, v5
+	FMOVQ 32(R9), F8
+	WORD $0x6e26fd06 // fdiv v6, v8, v6
+	FMOVQ 48(R9), F8
+	WORD $0x6e27fd07 // fdiv v7, v8, v7
+	B round8
 endif20:
-	// Min
-	FMOVQ 0(R9), F12
-	WORD $0x6eace48d // fcmgt v13, v4, v12
-	WORD $0x6e641d8d // bsl v13, v12, v4
-	WORD $0x6ea4e58e // fcmgt v14, v12, v4
-	WORD $0x6e6c1c8e // bsl v14, v4, v12
-	WORD $0x4eae1da4 // orr v4, v13, v14
-	FMOVQ 16(R9), F12
-	WORD $0x6eace4ad // fcmgt v13, v5, v12
-	WORD $0x6e651d8d // bsl v13, v12, v5
-	WORD $0x6ea5e58e // fcmgt v14, v12, v5
-	WORD $0x6e6c1cae // bsl v14, v5, v12
-	WORD $0x4eae1da5 // orr v5, v13, v14
-	FMOVQ 32(R9), F12
-	WORD $0x6eace4cd // fcmgt v13, v6, v12
-	WORD $0x6e661d8d // bsl v13, v12, v6
-	WORD $0x6ea6e58e // fcmgt v14, v12, v6
-	WORD $0x6e6c1cce // bsl v14, v6, v12
-	WORD $0x4eae1da6 // orr v6, v13, v14
-	FMOVQ 48(R9), F12
-	WORD $0x6eace4ed // fcmgt v13, v7, v12
-	WORD $0x6e671d8d // bsl v13, v12, v7
-	WORD $0x6ea7e58e // fcmgt v14, v12, v7
-	WORD $0x6e6c1cee // bsl v14, v7, v12
-	WORD $0x4eae1da7 // orr v7, v13, v14
-	ADD R10<<0, R9
-	FMOVQ 0(R9), F12
-	WORD $0x6eace50d // fcmgt v13, v8, v12
-	WORD $0x6e681d8d // bsl v13, v12, v8
-	WORD $0x6ea8e58e // fcmgt v14, v12, v8
-	WORD $0x6e6c1d0e // bsl v14, v8, v12
-	WORD $0x4eae1da8 // orr v8, v13, v14
-	FMOVQ 16(R9), F12
-	WORD $0x6eace52d // fcmgt v13, v9, v12
-	WORD $0x6e691d8d // bsl v13, v12, v9
-	WORD $0x6ea9e58e // fcmgt v14, v12, v9
-	WORD $0x6e6c1d2e // bsl v14, v9, v12
-	WORD $0x4eae1da9 // orr v9, v13, v14
-	FMOVQ 32(R9), F12
-	WORD $0x6eace54d // fcmgt v13, v10, v12
-	WORD $0x6e6a1d8d // bsl v13, v12, v10
-	WORD $0x6eaae58e // fcmgt v14, v12, v10
-	WORD $0x6e6c1d4e // bsl v14, v10, v12
-	WORD $0x4eae1daa // orr v10, v13, v14
-	FMOVQ 48(R9), F12
-	WORD $0x6eace56d // fcmgt v13, v11, v12
-	WORD $0x6e6b1d8d // bsl v13, v12, v11
-	WORD $0x6eabe58e // fcmgt v14, v12, v11
-	WORD $0x6e6c1d6e // bsl v14, v11, v12
-	WORD $0x4eae1dab // orr v11, v13, v14
-	B round7
-endif12:
-	CMP $15, R8
+	CMP $10, R8
 	BGE endif21
-	CMP $13, R8
-	BGE endif22
-	CMP $12, R8
-	BGE endif23
-	// AtLeast
-	FMOVQ 0(R9), F12
-	WORD $0x6ea4e58d // fcmgt v13, v12, v4
-	WORD $0x6e641d8d // bsl v13, v12, v4
-	VMOV V13.B16, V4.B16
-	FMOVQ 16(R9), F12
-	WORD $0x6ea5e58d // fcmgt v13, v12, v5
-	WORD $0x6e651d8d // bsl v13, v12, v5
-	VMOV V13.B16, V5.B16
-	FMOVQ 32(R9), F12
-	WORD $0x6ea6e58d // fcmgt v13, v12, v6
-	WORD $0x6e661d8d // bsl v13, v12, v6
-	VMOV V13.B16, V6.B16
-	FMOVQ 48(R9), F12
-	WORD $0x6ea7e58d // fcmgt v13, v12, v7
-	WORD $0x6e671d8d // bsl v13, v12, v7
-	VMOV V13.B16, V7.B16
+	// Max
+	FMOVQ 0(R9), F8
+	WORD $0x6ea0e509 // fcmgt v9, v8, v0
+	WORD $0x6e601d09 // bsl v9, v8, v0
+	WORD $0x6ea8e40a // fcmgt v10, v0, v8
+	WORD $0x6e681c0a // bsl v10, v0, v8
+	WORD $0x4eaa1d20 // orr v0, v9, v10
+	WORD $0x6e2a1d28 // eor v8, v9, v10
+	WORD $0x4ea8d400 // fsub v0, v0, v8
+	FMOVQ 16(R9), F8
+	WORD $0x6ea1e509 // fcmgt v9, v8, v1
+	WORD $0x6e611d09 // bsl v9, v8, v1
+	WORD $0x6ea8e42a // fcmgt v10, v1, v8
+	WORD $0x6e681c2a // bsl v10, v1, v8
+	WORD $0x4eaa1d21 // orr v1, v9, v10
+	WORD $0x6e2a1d28 // eor v8, v9, v10
+	WORD $0x4ea8d421 // fsub v1, v1, v8
+	FMOVQ 32(R9), F8
+	WORD $0x6ea2e509 // fcmgt v9, v8, v2
+	WORD $0x6e621d09 // bsl v9, v8, v2
+	WORD $0x6ea8e44a // fcmgt v10, v2, v8
+	WORD $0x6e681c4a // bsl v10, v2, v8
+	WORD $0x4eaa1d22 // orr v2, v9, v10
+	WORD $0x6e2a1d28 // eor v8, v9, v10
+	WORD $0x4ea8d442 // fsub v2, v2, v8
+	FMOVQ 48(R9), F8
+	WORD $0x6ea3e509 // fcmgt v9, v8, v3
+	WORD $0x6e631d09 // bsl v9, v8, v3
+	WORD $0x6ea8e46a // fcmgt v10, v3, v8
+	WORD $0x6e681c6a // bsl v10, v3, v8
+	WORD $0x4eaa1d23 // orr v3, v9, v10
+	WORD $0x6e2a1d28 // eor v8, v9, v10
+	WORD $0x4ea8d463 // fsub v3, v3, v8
 	ADD R10<<0, R9
-	FMOVQ 0(R9), F12
-	WORD $0x6ea8e58d // fcmgt v13, v12, v8
-	WORD $0x6e681d8d // bsl v13, v12, v8
-	VMOV V13.B16, V8.B16
-	FMOVQ 16(R9), F12
-	WORD $0x6ea9e58d // fcmgt v13, v12, v9
-	WORD $0x6e691d8d // bsl v13, v12, v9
-	VMOV V13.B16, V9.B16
-	FMOVQ 32(R9), F12
-	WORD $0x6eaae58d // fcmgt v13, v12, v10
-	WORD $0x6e6a1d8d // bsl v13, v12, v10
-	VMOV V13.B16, V10.B16
-	FMOVQ 48(R9), F12
-	WORD $0x6eabe58d // fcmgt v13, v12, v11
-	WORD $0x6e6b1d8d // bsl v13, v12, v11
-	VMOV V13.B16, V11.B16
-	B round7
-endif23:
-	// AtMost
-	FMOVQ 0(R9), F12
-	WORD $0x6eace48d // fcmgt v13, v4, v12
-	WORD $0x6e641d8d // bsl v13, v12, v4
-	VMOV V13.B16, V4.B16
-	FMOVQ 16(R9), F12
-	WORD $0x6eace4ad // fcmgt v13, v5, v12
-	WORD $0x6e651d8d // bsl v13, v12, v5
-	VMOV V13.B16, V5.B16
-	FMOVQ 32(R9), F12
-	WORD $0x6eace4cd // fcmgt v13, v6, v12
-	WORD $0x6e661d8d // bsl v13, v12, v6
-	VMOV V13.B16, V6.B16
-	FMOVQ 48(R9), F12
-	WORD $0x6eace4ed // fcmgt v13, v7, v12
-	WORD $0x6e671d8d // bsl v13, v12, v7
-	VMOV V13.B16, V7.B16
-	ADD R10<<0, R9
-	FMOVQ 0(R9), F12
-	WORD $0x6eace50d // fcmgt v13, v8, v12
-	WORD $0x6e681d8d // bsl v13, v12, v8
-	VMOV V13.B16, V8.B16
-	FMOVQ 16(R9), F12
-	WORD $0x6eace52d // fcmgt v13, v9, v12
-	WORD $0x6e691d8d // bsl v13, v12, v9
-	VMOV V13.B16, V9.B16
-	FMOVQ 32(R9), F12
-	WORD $0x6eace54d // fcmgt v13, v10, v12
-	WORD $0x6e6a1d8d // bsl v13, v12, v10
-	VMOV V13.B16, V10.B16
-	FMOVQ 48(R9), F12
-	WORD $0x6eace56d // fcmgt v13, v11, v12
-	WORD $0x6e6b1d8d // bsl v13, v12, v11
-	VMOV V13.B16, V11.B16
-	B round7
-endif22:
-	CMP $14, R8
-	BGE endif24
-	// Leak
-	FMOVQ 0(R9), F12
-	VMOVI $0, V13.B16
-	WORD $0x6ea4e5ad // fcmgt v13, v13, v4
-	WORD $0x6e2cdc8c // fmul v12, v4, v12
-	WORD $0x6e641d8d // bsl v13, v12, v4
-	VMOV V13.B16, V4.B16
-	FMOVQ 16(R9), F12
-	VMOVI $0, V13.B16
-	WORD $0x6ea5e5ad // fcmgt v13, v13, v5
-	WORD $0x6e2cdcac // fmul v12, v5, v12
-	WORD $0x6e651d8d // bsl v13, v12, v5
-	VMOV V13.B16, V5.B16
-	FMOVQ 32(R9), F12
-	VMOVI $0, V13.B16
-	WORD $0x6ea6e5ad // fcmgt v13, v13, v6
-	WORD $0x6e2cdccc // fmul v12, v6, v12
-	WORD $0x6e661d8d // bsl v13, v12, v6
-	VMOV V13.B16, V6.B16
-	FMOVQ 48(R9), F12
-	VMOVI $0, V13.B16
-	WORD $0x6ea7e5ad // fcmgt v13, v13, v7
-	WORD $0x6e2cdcec // fmul v12, v7, v12
-	WORD $0x6e671d8d // bsl v13, v12, v7
-	VMOV V13.B16, V7.B16
-	ADD R10<<0, R9
-	FMOVQ 0(R9), F12
-	VMOVI $0, V13.B16
-	WORD $0x6ea8e5ad // fcmgt v13, v13, v8
-	WORD $0x6e2cdd0c // fmul v12, v8, v12
-	WORD $0x6e681d8d // bsl v13, v12, v8
-	VMOV V13.B16, V8.B16
-	FMOVQ 16(R9), F12
-	VMOVI $0, V13.B16
-	WORD $0x6ea9e5ad // fcmgt v13, v13, v9
-	WORD $0x6e2cdd2c // fmul v12, v9, v12
-	WORD $0x6e691d8d // bsl v13, v12, v9
-	VMOV V13.B16, V9.B16
-	FMOVQ 32(R9), F12
-	VMOVI $0, V13.B16
-	WORD $0x6eaae5ad // fcmgt v13, v13, v10
-	WORD $0x6e2cdd4c // fmul v12, v10, v12
-	WORD $0x6e6a1d8d // bsl v13, v12, v10
-	VMOV V13.B16, V10.B16
-	FMOVQ 48(R9), F12
-	VMOVI $0, V13.B16
-	WORD $0x6eabe5ad // fcmgt v13, v13, v11
-	WORD $0x6e2cdd6c // fmul v12, v11, v12
-	WORD $0x6e6b1d8d // bsl v13, v12, v11
-	VMOV V13.B16, V11.B16
-	B round7
-endif24:
-	// Equal
-	FMOVQ 0(R9), F12
-	WORD $0x4e2ce484 // fcmeq v4, v4, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e241d84 // and v4, v12, v4
-	FMOVQ 16(R9), F12
-	WORD $0x4e2ce4a5 // fcmeq v5, v5, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e251d85 // and v5, v12, v5
-	FMOVQ 32(R9), F12
-	WORD $0x4e2ce4c6 // fcmeq v6, v6, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e261d86 // and v6, v12, v6
-	FMOVQ 48(R9), F12
-	WORD $0x4e2ce4e7 // fcmeq v7, v7, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e271d87 // and v7, v12, v7
-	ADD R10<<0, R9
-	FMOVQ 0(R9), F12
-	WORD $0x4e2ce508 // fcmeq v8, v8, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e281d88 // and v8, v12, v8
-	FMOVQ 16(R9), F12
-	WORD $0x4e2ce529 // fcmeq v9, v9, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e291d89 // and v9, v12, v9
-	FMOVQ 32(R9), F12
-	WORD $0x4e2ce54a // fcmeq v10, v10, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e2a1d8a // and v10, v12, v10
-	FMOVQ 48(R9), F12
-	WORD $0x4e2ce56b // fcmeq v11, v11, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e2b1d8b // and v11, v12, v11
-	B round7
+	FMOVQ 0(R9), F8
+	WORD $0x6ea4e509 // fcmgt v9, v8, v4
+	WORD $0x6e641d09 // bsl v9, v8, v4
+	WORD $0x6ea8e48a // fcmgt v10, v4, v8
+	WORD $0x6e681c8a // bsl v10, v4, v8
+	WORD $0x4eaa1d24 // orr v4, v9, v10
+	WORD $0x6e2a1d28 // eor v8, v9, v10
+	WORD $0x4ea8d484 // fsub v4, v4, v8
+	FMOVQ 16(R9), F8
+	WORD $0x6ea5e509 // fcmgt v9, v8, v5
+	WORD $0x6e651d09 // bsl v9, v8, v5
+	WORD $0x6ea8e4aa // fcmgt v10, v5, v8
+	WORD $0x6e681caa // bsl v10, v5, v8
+	WORD $0x4eaa1d25 // orr v5, v9, v10
+	WORD $0x6e2a1d28 // eor v8, v9, v10
+	WORD $0x4ea8d4a5 // fsub v5, v5, v8
+	FMOVQ 32(R9), F8
+	WORD $0x6ea6e509 // fcmgt v9, v8, v6
+	WORD $0x6e661d09 // bsl v9, v8, v6
+	WORD $0x6ea8e4ca // fcmgt v10, v6, v8
+	WORD $0x6e681cca // bsl v10, v6, v8
+	WORD $0x4eaa1d26 // orr v6, v9, v10
+	WORD $0x6e2a1d28 // eor v8, v9, v10
+	WORD $0x4ea8d4c6 // fsub v6, v6, v8
+	FMOVQ 48(R9), F8
+	WORD $0x6ea7e509 // fcmgt v9, v8, v7
+	WORD $0x6e671d09 // bsl v9, v8, v7
+	WORD $0x6ea8e4ea // fcmgt v10, v7, v8
+	WORD $0x6e681cea // bsl v10, v7, v8
+	WORD $0x4eaa1d27 // orr v7, v9, v10
+	WORD $0x6e2a1d28 // eor v8, v9, v10
+	WORD $0x4ea8d4e7 // fsub v7, v7, v8
+	B round8
 endif21:
-	CMP $17, R8
+	// Min
+	FMOVQ 0(R9), F8
+	WORD $0x6ea8e409 // fcmgt v9, v0, v8
+	WORD $0x6e601d09 // bsl v9, v8, v0
+	WORD $0x6ea0e50a // fcmgt v10, v8, v0
+	WORD $0x6e681c0a // bsl v10, v0, v8
+	WORD $0x4eaa1d20 // orr v0, v9, v10
+	FMOVQ 16(R9), F8
+	WORD $0x6ea8e429 // fcmgt v9, v1, v8
+	WORD $0x6e611d09 // bsl v9, v8, v1
+	WORD $0x6ea1e50a // fcmgt v10, v8, v1
+	WORD $0x6e681c2a // bsl v10, v1, v8
+	WORD $0x4eaa1d21 // orr v1, v9, v10
+	FMOVQ 32(R9), F8
+	WORD $0x6ea8e449 // fcmgt v9, v2, v8
+	WORD $0x6e621d09 // bsl v9, v8, v2
+	WORD $0x6ea2e50a // fcmgt v10, v8, v2
+	WORD $0x6e681c4a // bsl v10, v2, v8
+	WORD $0x4eaa1d22 // orr v2, v9, v10
+	FMOVQ 48(R9), F8
+	WORD $0x6ea8e469 // fcmgt v9, v3, v8
+	WORD $0x6e631d09 // bsl v9, v8, v3
+	WORD $0x6ea3e50a // fcmgt v10, v8, v3
+	WORD $0x6e681c6a // bsl v10, v3, v8
+	WORD $0x4eaa1d23 // orr v3, v9, v10
+	ADD R10<<0, R9
+	FMOVQ 0(R9), F8
+	WORD $0x6ea8e489 // fcmgt v9, v4, v8
+	WORD $0x6e641d09 // bsl v9, v8, v4
+	WORD $0x6ea4e50a // fcmgt v10, v8, v4
+	WORD $0x6e681c8a // bsl v10, v4, v8
+	WORD $0x4eaa1d24 // orr v4, v9, v10
+	FMOVQ 16(R9), F8
+	WORD $0x6ea8e4a9 // fcmgt v9, v5, v8
+	WORD $0x6e651d09 // bsl v9, v8, v5
+	WORD $0x6ea5e50a // fcmgt v10, v8, v5
+	WORD $0x6e681caa // bsl v10, v5, v8
+	WORD $0x4eaa1d25 // orr v5, v9, v10
+	FMOVQ 32(R9), F8
+	WORD $0x6ea8e4c9 // fcmgt v9, v6, v8
+	WORD $0x6e661d09 // bsl v9, v8, v6
+	WORD $0x6ea6e50a // fcmgt v10, v8, v6
+	WORD $0x6e681cca // bsl v10, v6, v8
+	WORD $0x4eaa1d26 // orr v6, v9, v10
+	FMOVQ 48(R9), F8
+	WORD $0x6ea8e4e9 // fcmgt v9, v7, v8
+	WORD $0x6e671d09 // bsl v9, v8, v7
+	WORD $0x6ea7e50a // fcmgt v10, v8, v7
+	WORD $0x6e681cea // bsl v10, v7, v8
+	WORD $0x4eaa1d27 // orr v7, v9, v10
+	B round8
+endif13:
+	CMP $15, R8
+	BGE endif22
+	CMP $13, R8
+	BGE endif23
+	CMP $12, R8
+	BGE endif24
+	// AtLeast
+	FMOVQ 0(R9), F8
+	WORD $0x6ea0e509 // fcmgt v9, v8, v0
+	WORD $0x6e601d09 // bsl v9, v8, v0
+	VMOV V9.B16, V0.B16
+	FMOVQ 16(R9), F8
+	WORD $0x6ea1e509 // fcmgt v9, v8, v1
+	WORD $0x6e611d09 // bsl v9, v8, v1
+	VMOV V9.B16, V1.B16
+	FMOVQ 32(R9), F8
+	WORD $0x6ea2e509 // fcmgt v9, v8, v2
+	WORD $0x6e621d09 // bsl v9, v8, v2
+	VMOV V9.B16, V2.B16
+	FMOVQ 48(R9), F8
+	WORD $0x6ea3e509 // fcmgt v9, v8, v3
+	WORD $0x6e631d09 // bsl v9, v8, v3
+	VMOV V9.B16, V3.B16
+	ADD R10<<0, R9
+	FMOVQ 0(R9), F8
+	WORD $0x6ea4e509 // fcmgt v9, v8, v4
+	WORD $0x6e641d09 // bsl v9, v8, v4
+	VMOV V9.B16, V4.B16
+	FMOVQ 16(R9), F8
+	WORD $0x6ea5e509 // fcmgt v9, v8, v5
+	WORD $0x6e651d09 // bsl v9, v8, v5
+	VMOV V9.B16, V5.B16
+	FMOVQ 32(R9), F8
+	WORD $0x6ea6e509 // fcmgt v9, v8, v6
+	WORD $0x6e661d09 // bsl v9, v8, v6
+	VMOV V9.B16, V6.B16
+	FMOVQ 48(R9), F8
+	WORD $0x6ea7e509 // fcmgt v9, v8, v7
+	WORD $0x6e671d09 // bsl v9, v8, v7
+	VMOV V9.B16, V7.B16
+	B round8
+endif24:
+	// AtMost
+	FMOVQ 0(R9), F8
+	WORD $0x6ea8e409 // fcmgt v9, v0, v8
+	WORD $0x6e601d09 // bsl v9, v8, v0
+	VMOV V9.B16, V0.B16
+	FMOVQ 16(R9), F8
+	WORD $0x6ea8e429 // fcmgt v9, v1, v8
+	WORD $0x6e611d09 // bsl v9, v8, v1
+	VMOV V9.B16, V1.B16
+	FMOVQ 32(R9), F8
+	WORD $0x6ea8e449 // fcmgt v9, v2, v8
+	WORD $0x6e621d09 // bsl v9, v8, v2
+	VMOV V9.B16, V2.B16
+	FMOVQ 48(R9), F8
+	WORD $0x6ea8e469 // fcmgt v9, v3, v8
+	WORD $0x6e631d09 // bsl v9, v8, v3
+	VMOV V9.B16, V3.B16
+	ADD R10<<0, R9
+	FMOVQ 0(R9), F8
+	WORD $0x6ea8e489 // fcmgt v9, v4, v8
+	WORD $0x6e641d09 // bsl v9, v8, v4
+	VMOV V9.B16, V4.B16
+	FMOVQ 16(R9), F8
+	WORD $0x6ea8e4a9 // fcmgt v9, v5, v8
+	WORD $0x6e651d09 // bsl v9, v8, v5
+	VMOV V9.B16, V5.B16
+	FMOVQ 32(R9), F8
+	WORD $0x6ea8e4c9 // fcmgt v9, v6, v8
+	WORD $0x6e661d09 // bsl v9, v8, v6
+	VMOV V9.B16, V6.B16
+	FMOVQ 48(R9), F8
+	WORD $0x6ea8e4e9 // fcmgt v9, v7, v8
+	WORD $0x6e671d09 // bsl v9, v8, v7
+	VMOV V9.B16, V7.B16
+	B round8
+endif23:
+	CMP $14, R8
 	BGE endif25
-	CMP $16, R8
-	BGE endif26
-	// Less
-	FMOVQ 0(R9), F12
-	WORD $0x6ea4e584 // fcmgt v4, v12, v4
-	FMOVQ 32(R19), F12
-	WORD $0x4e241d84 // and v4, v12, v4
-	FMOVQ 16(R9), F12
-	WORD $0x6ea5e585 // fcmgt v5, v12, v5
-	FMOVQ 32(R19), F12
-	WORD $0x4e251d85 // and v5, v12, v5
-	FMOVQ 32(R9), F12
-	WORD $0x6ea6e586 // fcmgt v6, v12, v6
-	FMOVQ 32(R19), F12
-	WORD $0x4e261d86 // and v6, v12, v6
-	FMOVQ 48(R9), F12
-	WORD $0x6ea7e587 // fcmgt v7, v12, v7
-	FMOVQ 32(R19), F12
-	WORD $0x4e271d87 // and v7, v12, v7
+	// Leak
+	FMOVQ 0(R9), F8
+	VMOVI $0, V9.B16
+	WORD $0x6ea0e529 // fcmgt v9, v9, v0
+	WORD $0x6e28dc08 // fmul v8, v0, v8
+	WORD $0x6e601d09 // bsl v9, v8, v0
+	VMOV V9.B16, V0.B16
+	FMOVQ 16(R9), F8
+	VMOVI $0, V9.B16
+	WORD $0x6ea1e529 // fcmgt v9, v9, v1
+	WORD $0x6e28dc28 // fmul v8, v1, v8
+	WORD $0x6e611d09 // bsl v9, v8, v1
+	VMOV V9.B16, V1.B16
+	FMOVQ 32(R9), F8
+	VMOVI $0, V9.B16
+	WORD $0x6ea2e529 // fcmgt v9, v9, v2
+	WORD $0x6e28dc48 // fmul v8, v2, v8
+	WORD $0x6e621d09 // bsl v9, v8, v2
+	VMOV V9.B16, V2.B16
+	FMOVQ 48(R9), F8
+	VMOVI $0, V9.B16
+	WORD $0x6ea3e529 // fcmgt v9, v9, v3
+	WORD $0x6e28dc68 // fmul v8, v3, v8
+	WORD $0x6e631d09 // bsl v9, v8, v3
+	VMOV V9.B16, V3.B16
 	ADD R10<<0, R9
-	FMOVQ 0(R9), F12
-	WORD $0x6ea8e588 // fcmgt v8, v12, v8
-	FMOVQ 32(R19), F12
-	WORD $0x4e281d88 // and v8, v12, v8
-	FMOVQ 16(R9), F12
-	WORD $0x6ea9e589 // fcmgt v9, v12, v9
-	FMOVQ 32(R19), F12
-	WORD $0x4e291d89 // and v9, v12, v9
-	FMOVQ 32(R9), F12
-	WORD $0x6eaae58a // fcmgt v10, v12, v10
-	FMOVQ 32(R19), F12
-	WORD $0x4e2a1d8a // and v10, v12, v10
-	FMOVQ 48(R9), F12
-	WORD $0x6eabe58b // fcmgt v11, v12, v11
-	FMOVQ 32(R19), F12
-	WORD $0x4e2b1d8b // and v11, v12, v11
-	B round7
-endif26:
-	// LessEqual
-	FMOVQ 0(R9), F12
-	WORD $0x6e24e584 // fcmge v4, v12, v4
-	FMOVQ 32(R19), F12
-	WORD $0x4e241d84 // and v4, v12, v4
-	FMOVQ 16(R9), F12
-	WORD $0x6e25e585 // fcmge v5, v12, v5
-	FMOVQ 32(R19), F12
-	WORD $0x4e251d85 // and v5, v12, v5
-	FMOVQ 32(R9), F12
-	WORD $0x6e26e586 // fcmge v6, v12, v6
-	FMOVQ 32(R19), F12
-	WORD $0x4e261d86 // and v6, v12, v6
-	FMOVQ 48(R9), F12
-	WORD $0x6e27e587 // fcmge v7, v12, v7
-	FMOVQ 32(R19), F12
-	WORD $0x4e271d87 // and v7, v12, v7
-	ADD R10<<0, R9
-	FMOVQ 0(R9), F12
-	WORD $0x6e28e588 // fcmge v8, v12, v8
-	FMOVQ 32(R19), F12
-	WORD $0x4e281d88 // and v8, v12, v8
-	FMOVQ 16(R9), F12
-	WORD $0x6e29e589 // fcmge v9, v12, v9
-	FMOVQ 32(R19), F12
-	WORD $0x4e291d89 // and v9, v12, v9
-	FMOVQ 32(R9), F12
-	WORD $0x6e2ae58a // fcmge v10, v12, v10
-	FMOVQ 32(R19), F12
-	WORD $0x4e2a1d8a // and v10, v12, v10
-	FMOVQ 48(R9), F12
-	WORD $0x6e2be58b // fcmge v11, v12, v11
-	FMOVQ 32(R19), F12
-	WORD $0x4e2b1d8b // and v11, v12, v11
-	B round7
+	FMOVQ 0(R9), F8
+	VMOVI $0, V9.B16
+	WORD $0x6ea4e529 // fcmgt v9, v9, v4
+	WORD $0x6e28dc88 // fmul v8, v4, v8
+	WORD $0x6e641d09 // bsl v9, v8, v4
+	VMOV V9.B16, V4.B16
+	FMOVQ 16(R9), F8
+	VMOVI $0, V9.B16
+	WORD $0x6ea5e529 // fcmgt v9, v9, v5
+	WORD $0x6e28dca8 // fmul v8, v5, v8
+	WORD $0x6e651d09 // bsl v9, v8, v5
+	VMOV V9.B16, V5.B16
+	FMOVQ 32(R9), F8
+	VMOVI $0, V9.B16
+	WORD $0x6ea6e529 // fcmgt v9, v9, v6
+	WORD $0x6e28dcc8 // fmul v8, v6, v8
+	WORD $0x6e661d09 // bsl v9, v8, v6
+	VMOV V9.B16, V6.B16
+	FMOVQ 48(R9), F8
+	VMOVI $0, V9.B16
+	WORD $0x6ea7e529 // fcmgt v9, v9, v7
+	WORD $0x6e28dce8 // fmul v8, v7, v8
+	WORD $0x6e671d09 // bsl v9, v8, v7
+	VMOV V9.B16, V7.B16
+	B round8
 endif25:
-	CMP $18, R8
+	// Equal
+	FMOVQ 0(R9), F8
+	WORD $0x4e28e400 // fcmeq v0, v0, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e201d00 // and v0, v8, v0
+	FMOVQ 16(R9), F8
+	WORD $0x4e28e421 // fcmeq v1, v1, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e211d01 // and v1, v8, v1
+	FMOVQ 32(R9), F8
+	WORD $0x4e28e442 // fcmeq v2, v2, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e221d02 // and v2, v8, v2
+	FMOVQ 48(R9), F8
+	WORD $0x4e28e463 // fcmeq v3, v3, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e231d03 // and v3, v8, v3
+	ADD R10<<0, R9
+	FMOVQ 0(R9), F8
+	WORD $0x4e28e484 // fcmeq v4, v4, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e241d04 // and v4, v8, v4
+	FMOVQ 16(R9), F8
+	WORD $0x4e28e4a5 // fcmeq v5, v5, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e251d05 // and v5, v8, v5
+	FMOVQ 32(R9), F8
+	WORD $0x4e28e4c6 // fcmeq v6, v6, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e261d06 // and v6, v8, v6
+	FMOVQ 48(R9), F8
+	WORD $0x4e28e4e7 // fcmeq v7, v7, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e271d07 // and v7, v8, v7
+	B round8
+endif22:
+	CMP $17, R8
+	BGE endif26
+	CMP $16, R8
 	BGE endif27
-	// Greater
-	FMOVQ 0(R9), F12
-	WORD $0x6eace484 // fcmgt v4, v4, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e241d84 // and v4, v12, v4
-	FMOVQ 16(R9), F12
-	WORD $0x6eace4a5 // fcmgt v5, v5, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e251d85 // and v5, v12, v5
-	FMOVQ 32(R9), F12
-	WORD $0x6eace4c6 // fcmgt v6, v6, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e261d86 // and v6, v12, v6
-	FMOVQ 48(R9), F12
-	WORD $0x6eace4e7 // fcmgt v7, v7, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e271d87 // and v7, v12, v7
+	// Less
+	FMOVQ 0(R9), F8
+	WORD $0x6ea0e500 // fcmgt v0, v8, v0
+	FMOVQ 32(R19), F8
+	WORD $0x4e201d00 // and v0, v8, v0
+	FMOVQ 16(R9), F8
+	WORD $0x6ea1e501 // fcmgt v1, v8, v1
+	FMOVQ 32(R19), F8
+	WORD $0x4e211d01 // and v1, v8, v1
+	FMOVQ 32(R9), F8
+	WORD $0x6ea2e502 // fcmgt v2, v8, v2
+	FMOVQ 32(R19), F8
+	WORD $0x4e221d02 // and v2, v8, v2
+	FMOVQ 48(R9), F8
+	WORD $0x6ea3e503 // fcmgt v3, v8, v3
+	FMOVQ 32(R19), F8
+	WORD $0x4e231d03 // and v3, v8, v3
 	ADD R10<<0, R9
-	FMOVQ 0(R9), F12
-	WORD $0x6eace508 // fcmgt v8, v8, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e281d88 // and v8, v12, v8
-	FMOVQ 16(R9), F12
-	WORD $0x6eace529 // fcmgt v9, v9, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e291d89 // and v9, v12, v9
-	FMOVQ 32(R9), F12
-	WORD $0x6eace54a // fcmgt v10, v10, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e2a1d8a // and v10, v12, v10
-	FMOVQ 48(R9), F12
-	WORD $0x6eace56b // fcmgt v11, v11, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e2b1d8b // and v11, v12, v11
-	B round7
+	FMOVQ 0(R9), F8
+	WORD $0x6ea4e504 // fcmgt v4, v8, v4
+	FMOVQ 32(R19), F8
+	WORD $0x4e241d04 // and v4, v8, v4
+	FMOVQ 16(R9), F8
+	WORD $0x6ea5e505 // fcmgt v5, v8, v5
+	FMOVQ 32(R19), F8
+	WORD $0x4e251d05 // and v5, v8, v5
+	FMOVQ 32(R9), F8
+	WORD $0x6ea6e506 // fcmgt v6, v8, v6
+	FMOVQ 32(R19), F8
+	WORD $0x4e261d06 // and v6, v8, v6
+	FMOVQ 48(R9), F8
+	WORD $0x6ea7e507 // fcmgt v7, v8, v7
+	FMOVQ 32(R19), F8
+	WORD $0x4e271d07 // and v7, v8, v7
+	B round8
 endif27:
-	CMP $19, R8
-	BGE endif28
-	// GreaterEqual
-	FMOVQ 0(R9), F12
-	WORD $0x6e2ce484 // fcmge v4, v4, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e241d84 // and v4, v12, v4
-	FMOVQ 16(R9), F12
-	WORD $0x6e2ce4a5 // fcmge v5, v5, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e251d85 // and v5, v12, v5
-	FMOVQ 32(R9), F12
-	WORD $0x6e2ce4c6 // fcmge v6, v6, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e261d86 // and v6, v12, v6
-	FMOVQ 48(R9), F12
-	WORD $0x6e2ce4e7 // fcmge v7, v7, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e271d87 // and v7, v12, v7
+	// LessEqual
+	FMOVQ 0(R9), F8
+	WORD $0x6e20e500 // fcmge v0, v8, v0
+	FMOVQ 32(R19), F8
+	WORD $0x4e201d00 // and v0, v8, v0
+	FMOVQ 16(R9), F8
+	WORD $0x6e21e501 // fcmge v1, v8, v1
+	FMOVQ 32(R19), F8
+	WORD $0x4e211d01 // and v1, v8, v1
+	FMOVQ 32(R9), F8
+	WORD $0x6e22e502 // fcmge v2, v8, v2
+	FMOVQ 32(R19), F8
+	WORD $0x4e221d02 // and v2, v8, v2
+	FMOVQ 48(R9), F8
+	WORD $0x6e23e503 // fcmge v3, v8, v3
+	FMOVQ 32(R19), F8
+	WORD $0x4e231d03 // and v3, v8, v3
 	ADD R10<<0, R9
-	FMOVQ 0(R9), F12
-	WORD $0x6e2ce508 // fcmge v8, v8, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e281d88 // and v8, v12, v8
-	FMOVQ 16(R9), F12
-	WORD $0x6e2ce529 // fcmge v9, v9, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e291d89 // and v9, v12, v9
-	FMOVQ 32(R9), F12
-	WORD $0x6e2ce54a // fcmge v10, v10, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e2a1d8a // and v10, v12, v10
-	FMOVQ 48(R9), F12
-	WORD $0x6e2ce56b // fcmge v11, v11, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e2b1d8b // and v11, v12, v11
-	B round7
+	FMOVQ 0(R9), F8
+	WORD $0x6e24e504 // fcmge v4, v8, v4
+	FMOVQ 32(R19), F8
+	WORD $0x4e241d04 // and v4, v8, v4
+	FMOVQ 16(R9), F8
+	WORD $0x6e25e505 // fcmge v5, v8, v5
+	FMOVQ 32(R19), F8
+	WORD $0x4e251d05 // and v5, v8, v5
+	FMOVQ 32(R9), F8
+	WORD $0x6e26e506 // fcmge v6, v8, v6
+	FMOVQ 32(R19), F8
+	WORD $0x4e261d06 // and v6, v8, v6
+	FMOVQ 48(R9), F8
+	WORD $0x6e27e507 // fcmge v7, v8, v7
+	FMOVQ 32(R19), F8
+	WORD $0x4e271d07 // and v7, v8, v7
+	B round8
+endif26:
+	CMP $18, R8
+	BGE endif28
+	// Greater
+	FMOVQ 0(R9), F8
+	WORD $0x6ea8e400 // fcmgt v0, v0, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e201d00 // and v0, v8, v0
+	FMOVQ 16(R9), F8
+	WORD $0x6ea8e421 // fcmgt v1, v1, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e211d01 // and v1, v8, v1
+	FMOVQ 32(R9), F8
+	WORD $0x6ea8e442 // fcmgt v2, v2, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e221d02 // and v2, v8, v2
+	FMOVQ 48(R9), F8
+	WORD $0x6ea8e463 // fcmgt v3, v3, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e231d03 // and v3, v8, v3
+	ADD R10<<0, R9
+	FMOVQ 0(R9), F8
+	WORD $0x6ea8e484 // fcmgt v4, v4, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e241d04 // and v4, v8, v4
+	FMOVQ 16(R9), F8
+	WORD $0x6ea8e4a5 // fcmgt v5, v5, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e251d05 // and v5, v8, v5
+	FMOVQ 32(R9), F8
+	WORD $0x6ea8e4c6 // fcmgt v6, v6, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e261d06 // and v6, v8, v6
+	FMOVQ 48(R9), F8
+	WORD $0x6ea8e4e7 // fcmgt v7, v7, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e271d07 // and v7, v8, v7
+	B round8
 endif28:
+	CMP $19, R8
+	BGE endif29
+	// GreaterEqual
+	FMOVQ 0(R9), F8
+	WORD $0x6e28e400 // fcmge v0, v0, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e201d00 // and v0, v8, v0
+	FMOVQ 16(R9), F8
+	WORD $0x6e28e421 // fcmge v1, v1, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e211d01 // and v1, v8, v1
+	FMOVQ 32(R9), F8
+	WORD $0x6e28e442 // fcmge v2, v2, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e221d02 // and v2, v8, v2
+	FMOVQ 48(R9), F8
+	WORD $0x6e28e463 // fcmge v3, v3, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e231d03 // and v3, v8, v3
+	ADD R10<<0, R9
+	FMOVQ 0(R9), F8
+	WORD $0x6e28e484 // fcmge v4, v4, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e241d04 // and v4, v8, v4
+	FMOVQ 16(R9), F8
+	WORD $0x6e28e4a5 // fcmge v5, v5, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e251d05 // and v5, v8, v5
+	FMOVQ 32(R9), F8
+	WORD $0x6e28e4c6 // fcmge v6, v6, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e261d06 // and v6, v8, v6
+	FMOVQ 48(R9), F8
+	WORD $0x6e28e4e7 // fcmge v7, v7, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e271d07 // and v7, v8, v7
+	B round8
+endif29:
 	// Select
-	ADD $56, R2
+	ADD $64, R2
 	MOVD 16(R2), R8
 	ADD R8<<3, R0, R16
 	MOVD 0(R16), R8
@@ -772,57 +771,68 @@ endif28:
 	MUL R6, R11
 	ADD R11<<0, R8
 	MOVD 48(R2), R11
-	FMOVQ 0(R8), F12
-	FMOVQ 0(R9), F13
-	VMOVI $0, V14.B16
-	WORD $0x4e2ee484 // fcmeq v4, v4, v14
-	WORD $0x6e6d1d84 // bsl v4, v12, v13
-	FMOVQ 16(R8), F12
-	FMOVQ 16(R9), F13
-	VMOVI $0, V14.B16
-	WORD $0x4e2ee4a5 // fcmeq v5, v5, v14
-	WORD $0x6e6d1d85 // bsl v5, v12, v13
-	FMOVQ 32(R8), F12
-	FMOVQ 32(R9), F13
-	VMOVI $0, V14.B16
-	WORD $0x4e2ee4c6 // fcmeq v6, v6, v14
-	WORD $0x6e6d1d86 // bsl v6, v12, v13
-	FMOVQ 48(R8), F12
-	FMOVQ 48(R9), F13
-	VMOVI $0, V14.B16
-	WORD $0x4e2ee4e7 // fcmeq v7, v7, v14
-	WORD $0x6e6d1d87 // bsl v7, v12, v13
+	FMOVQ 0(R8), F8
+	FMOVQ 0(R9), F9
+	VMOVI $0, V10.B16
+	WORD $0x4e2ae400 // fcmeq v0, v0, v10
+	WORD $0x6e691d00 // bsl v0, v8, v9
+	FMOVQ 16(R8), F8
+	FMOVQ 16(R9), F9
+	VMOVI $0, V10.B16
+	WORD $0x4e2ae421 // fcmeq v1, v1, v10
+	WORD $0x6e691d01 // bsl v1, v8, v9
+	FMOVQ 32(R8), F8
+	FMOVQ 32(R9), F9
+	VMOVI $0, V10.B16
+	WORD $0x4e2ae442 // fcmeq v2, v2, v10
+	WORD $0x6e691d02 // bsl v2, v8, v9
+	FMOVQ 48(R8), F8
+	FMOVQ 48(R9), F9
+	VMOVI $0, V10.B16
+	WORD $0x4e2ae463 // fcmeq v3, v3, v10
+	WORD $0x6e691d03 // bsl v3, v8, v9
 	ADD R11<<0, R8
-	FMOVQ 0(R8), F12
+	FMOVQ 0(R8), F8
 	ADD R10<<0, R9
-	FMOVQ 0(R9), F13
-	VMOVI $0, V14.B16
-	WORD $0x4e2ee508 // fcmeq v8, v8, v14
-	WORD $0x6e6d1d88 // bsl v8, v12, v13
-	FMOVQ 16(R8), F12
-	FMOVQ 16(R9), F13
-	VMOVI $0, V14.B16
-	WORD $0x4e2ee529 // fcmeq v9, v9, v14
-	WORD $0x6e6d1d89 // bsl v9, v12, v13
-	FMOVQ 32(R8), F12
-	FMOVQ 32(R9), F13
-	VMOVI $0, V14.B16
-	WORD $0x4e2ee54a // fcmeq v10, v10, v14
-	WORD $0x6e6d1d8a // bsl v10, v12, v13
-	FMOVQ 48(R8), F12
-	FMOVQ 48(R9), F13
-	VMOVI $0, V14.B16
-	WORD $0x4e2ee56b // fcmeq v11, v11, v14
-	WORD $0x6e6d1d8b // bsl v11, v12, v13
-	B round7
-endif11:
-	CMP $25, R8
-	BGE endif29
-	CMP $22, R8
+	FMOVQ 0(R9), F9
+	VMOVI $0, V10.B16
+	WORD $0x4e2ae484 // fcmeq v4, v4, v10
+	WORD $0x6e691d04 // bsl v4, v8, v9
+	FMOVQ 16(R8), F8
+	FMOVQ 16(R9), F9
+	VMOVI $0, V10.B16
+	WORD $0x4e2ae4a5 // fcmeq v5, v5, v10
+	WORD $0x6e691d05 // bsl v5, v8, v9
+	FMOVQ 32(R8), F8
+	FMOVQ 32(R9), F9
+	VMOVI $0, V10.B16
+	WORD $0x4e2ae4c6 // fcmeq v6, v6, v10
+	WORD $0x6e691d06 // bsl v6, v8, v9
+	FMOVQ 48(R8), F8
+	FMOVQ 48(R9), F9
+	VMOVI $0, V10.B16
+	WORD $0x4e2ae4e7 // fcmeq v7, v7, v10
+	WORD $0x6e691d07 // bsl v7, v8, v9
+	B round8
+endif12:
+	CMP $28, R8
 	BGE endif30
-	CMP $21, R8
+	CMP $24, R8
 	BGE endif31
+	CMP $22, R8
+	BGE endif32
+	CMP $21, R8
+	BGE endif33
 	// LoadHalf
+	FMOVD 0(R9), F0
+	WORD $0x0e217800 // fcvtl v0, v0
+	FMOVD 8(R9), F1
+	WORD $0x0e217821 // fcvtl v1, v1
+	FMOVD 16(R9), F2
+	WORD $0x0e217842 // fcvtl v2, v2
+	FMOVD 24(R9), F3
+	WORD $0x0e217863 // fcvtl v3, v3
+	ADD R10<<0, R9
 	FMOVD 0(R9), F4
 	WORD $0x0e217884 // fcvtl v4, v4
 	FMOVD 8(R9), F5
@@ -831,18 +841,22 @@ endif11:
 	WORD $0x0e2178c6 // fcvtl v6, v6
 	FMOVD 24(R9), F7
 	WORD $0x0e2178e7 // fcvtl v7, v7
-	ADD R10<<0, R9
-	FMOVD 0(R9), F8
-	WORD $0x0e217908 // fcvtl v8, v8
-	FMOVD 8(R9), F9
-	WORD $0x0e217929 // fcvtl v9, v9
-	FMOVD 16(R9), F10
-	WORD $0x0e21794a // fcvtl v10, v10
-	FMOVD 24(R9), F11
-	WORD $0x0e21796b // fcvtl v11, v11
-	B round7
-endif31:
+	B round8
+endif33:
 	// LoadBFloat
+	FMOVD 0(R9), F0
+	WORD $0x2f10a400 // uxtl.4s v0, v0
+	WORD $0x4f305400 // shl(16) v0, v0
+	FMOVD 8(R9), F1
+	WORD $0x2f10a421 // uxtl.4s v1, v1
+	WORD $0x4f305421 // shl(16) v1, v1
+	FMOVD 16(R9), F2
+	WORD $0x2f10a442 // uxtl.4s v2, v2
+	WORD $0x4f305442 // shl(16) v2, v2
+	FMOVD 24(R9), F3
+	WORD $0x2f10a463 // uxtl.4s v3, v3
+	WORD $0x4f305463 // shl(16) v3, v3
+	ADD R10<<0, R9
 	FMOVD 0(R9), F4
 	WORD $0x2f10a484 // uxtl.4s v4, v4
 	WORD $0x4f305484 // shl(16) v4, v4
@@ -855,24 +869,28 @@ endif31:
 	FMOVD 24(R9), F7
 	WORD $0x2f10a4e7 // uxtl.4s v7, v7
 	WORD $0x4f3054e7 // shl(16) v7, v7
-	ADD R10<<0, R9
-	FMOVD 0(R9), F8
-	WORD $0x2f10a508 // uxtl.4s v8, v8
-	WORD $0x4f305508 // shl(16) v8, v8
-	FMOVD 8(R9), F9
-	WORD $0x2f10a529 // uxtl.4s v9, v9
-	WORD $0x4f305529 // shl(16) v9, v9
-	FMOVD 16(R9), F10
-	WORD $0x2f10a54a // uxtl.4s v10, v10
-	WORD $0x4f30554a // shl(16) v10, v10
-	FMOVD 24(R9), F11
-	WORD $0x2f10a56b // uxtl.4s v11, v11
-	WORD $0x4f30556b // shl(16) v11, v11
-	B round7
-endif30:
+	B round8
+endif32:
 	CMP $23, R8
-	BGE endif32
+	BGE endif34
 	// LoadUint8
+	FMOVS 0(R9), F0
+	WORD $0x2f08a400 // uxtl.8h v0, v0
+	WORD $0x2f10a400 // uxtl.4s v0, v0
+	WORD $0x4e21d800 // scvtf v0, v0
+	FMOVS 4(R9), F1
+	WORD $0x2f08a421 // uxtl.8h v1, v1
+	WORD $0x2f10a421 // uxtl.4s v1, v1
+	WORD $0x4e21d821 // scvtf v1, v1
+	FMOVS 8(R9), F2
+	WORD $0x2f08a442 // uxtl.8h v2, v2
+	WORD $0x2f10a442 // uxtl.4s v2, v2
+	WORD $0x4e21d842 // scvtf v2, v2
+	FMOVS 12(R9), F3
+	WORD $0x2f08a463 // uxtl.8h v3, v3
+	WORD $0x2f10a463 // uxtl.4s v3, v3
+	WORD $0x4e21d863 // scvtf v3, v3
+	ADD R10<<0, R9
 	FMOVS 0(R9), F4
 	WORD $0x2f08a484 // uxtl.8h v4, v4
 	WORD $0x2f10a484 // uxtl.4s v4, v4
@@ -889,28 +907,26 @@ endif30:
 	WORD $0x2f08a4e7 // uxtl.8h v7, v7
 	WORD $0x2f10a4e7 // uxtl.4s v7, v7
 	WORD $0x4e21d8e7 // scvtf v7, v7
-	ADD R10<<0, R9
-	FMOVS 0(R9), F8
-	WORD $0x2f08a508 // uxtl.8h v8, v8
-	WORD $0x2f10a508 // uxtl.4s v8, v8
-	WORD $0x4e21d908 // scvtf v8, v8
-	FMOVS 4(R9), F9
-	WORD $0x2f08a529 // uxtl.8h v9, v9
-	WORD $0x2f10a529 // uxtl.4s v9, v9
-	WORD $0x4e21d929 // scvtf v9, v9
-	FMOVS 8(R9), F10
-	WORD $0x2f08a54a // uxtl.8h v10, v10
-	WORD $0x2f10a54a // uxtl.4s v10, v10
-	WORD $0x4e21d94a // scvtf v10, v10
-	FMOVS 12(R9), F11
-	WORD $0x2f08a56b // uxtl.8h v11, v11
-	WORD $0x2f10a56b // uxtl.4s v11, v11
-	WORD $0x4e21d96b // scvtf v11, v11
-	B round7
-endif32:
-	CMP $24, R8
-	BGE endif33
+	B round8
+endif34:
 	// LoadInt8
+	FMOVS 0(R9), F0
+	WORD $0x0f08a400 // sxtl.8h v0, v0
+	WORD $0x0f10a400 // sxtl.4s v0, v0
+	WORD $0x4e21d800 // scvtf v0, v0
+	FMOVS 4(R9), F1
+	WORD $0x0f08a421 // sxtl.8h v1, v1
+	WORD $0x0f10a421 // sxtl.4s v1, v1
+	WORD $0x4e21d821 // scvtf v1, v1
+	FMOVS 8(R9), F2
+	WORD $0x0f08a442 // sxtl.8h v2, v2
+	WORD $0x0f10a442 // sxtl.4s v2, v2
+	WORD $0x4e21d842 // scvtf v2, v2
+	FMOVS 12(R9), F3
+	WORD $0x0f08a463 // sxtl.8h v3, v3
+	WORD $0x0f10a463 // sxtl.4s v3, v3
+	WORD $0x4e21d863 // scvtf v3, v3
+	ADD R10<<0, R9
 	FMOVS 0(R9), F4
 	WORD $0x0f08a484 // sxtl.8h v4, v4
 	WORD $0x0f10a484 // sxtl.4s v4, v4
@@ -927,26 +943,22 @@ endif32:
 	WORD $0x0f08a4e7 // sxtl.8h v7, v7
 	WORD $0x0f10a4e7 // sxtl.4s v7, v7
 	WORD $0x4e21d8e7 // scvtf v7, v7
-	ADD R10<<0, R9
-	FMOVS 0(R9), F8
-	WORD $0x0f08a508 // sxtl.8h v8, v8
-	WORD $0x0f10a508 // sxtl.4s v8, v8
-	WORD $0x4e21d908 // scvtf v8, v8
-	FMOVS 4(R9), F9
-	WORD $0x0f08a529 // sxtl.8h v9, v9
-	WORD $0x0f10a529 // sxtl.4s v9, v9
-	WORD $0x4e21d929 // scvtf v9, v9
-	FMOVS 8(R9), F10
-	WORD $0x0f08a54a // sxtl.8h v10, v10
-	WORD $0x0f10a54a // sxtl.4s v10, v10
-	WORD $0x4e21d94a // scvtf v10, v10
-	FMOVS 12(R9), F11
-	WORD $0x0f08a56b // sxtl.8h v11, v11
-	WORD $0x0f10a56b // sxtl.4s v11, v11
-	WORD $0x4e21d96b // scvtf v11, v11
-	B round7
-endif33:
+	B round8
+endif31:
+	CMP $26, R8
+	BGE endif35
+	CMP $25, R8
+	BGE endif36
 	// LoadInt32
+	FMOVQ 0(R9), F0
+	WORD $0x4e21d800 // scvtf v0, v0
+	FMOVQ 16(R9), F1
+	WORD $0x4e21d821 // scvtf v1, v1
+	FMOVQ 32(R9), F2
+	WORD $0x4e21d842 // scvtf v2, v2
+	FMOVQ 48(R9), F3
+	WORD $0x4e21d863 // scvtf v3, v3
+	ADD R10<<0, R9
 	FMOVQ 0(R9), F4
 	WORD $0x4e21d884 // scvtf v4, v4
 	FMOVQ 16(R9), F5
@@ -955,3331 +967,3488 @@ endif33:
 	WORD $0x4e21d8c6 // scvtf v6, v6
 	FMOVQ 48(R9), F7
 	WORD $0x4e21d8e7 // scvtf v7, v7
-	ADD R10<<0, R9
-	FMOVQ 0(R9), F8
-	WORD $0x4e21d908 // scvtf v8, v8
-	FMOVQ 16(R9), F9
-	WORD $0x4e21d929 // scvtf v9, v9
-	FMOVQ 32(R9), F10
-	WORD $0x4e21d94a // scvtf v10, v10
-	FMOVQ 48(R9), F11
-	WORD $0x4e21d96b // scvtf v11, v11
-	B round7
-endif29:
-	CMP $27, R8
-	BGE endif34
-	CMP $26, R8
-	BGE endif35
-	// Store
-	FMOVQ F4, 0(R9)
-	FMOVQ F5, 16(R9)
-	FMOVQ F6, 32(R9)
-	FMOVQ F7, 48(R9)
-	ADD R10<<0, R9
-	FMOVQ F8, 0(R9)
-	FMOVQ F9, 16(R9)
-	FMOVQ F10, 32(R9)
-	FMOVQ F11, 48(R9)
-	B round7
-endif35:
-	// StoreHalf
-	WORD $0x0e21688c // fcvtn v12, v4
-	FMOVD F12, 0(R9)
-	WORD $0x0e2168ac // fcvtn v12, v5
-	FMOVD F12, 8(R9)
-	WORD $0x0e2168cc // fcvtn v12, v6
-	FMOVD F12, 16(R9)
-	WORD $0x0e2168ec // fcvtn v12, v7
-	FMOVD F12, 24(R9)
-	ADD R10<<0, R9
-	WORD $0x0e21690c // fcvtn v12, v8
-	FMOVD F12, 0(R9)
-	WORD $0x0e21692c // fcvtn v12, v9
-	FMOVD F12, 8(R9)
-	WORD $0x0e21694c // fcvtn v12, v10
-	FMOVD F12, 16(R9)
-	WORD $0x0e21696c // fcvtn v12, v11
-	FMOVD F12, 24(R9)
-	B round7
-endif34:
-	CMP $28, R8
-	BGE endif36
-	// StoreBFloat
-	WORD $0x6f30048c // ushr(16) v12, v4
-	FMOVQ 48(R19), F13
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	FMOVQ 64(R19), F13
-	WORD $0x4ead848d // add v13, v4, v13
-	WORD $0x4eac85ac // add v12, v13, v12
-	WORD $0x6f30058c // ushr(16) v12, v12
-	WORD $0x4e24e48d // fcmeq v13, v4, v4
-	FMOVQ 80(R19), F14
-	WORD $0x6e6e1d8d // bsl v13, v12, v14
-	WORD $0x0e6129ac // xtn.4h v12, v13
-	FMOVD F12, 0(R9)
-	WORD $0x6f3004ac // ushr(16) v12, v5
-	FMOVQ 48(R19), F13
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	FMOVQ 64(R19), F13
-	WORD $0x4ead84ad // add v13, v5, v13
-	WORD $0x4eac85ac // add v12, v13, v12
-	WORD $0x6f30058c // ushr(16) v12, v12
-	WORD $0x4e25e4ad // fcmeq v13, v5, v5
-	FMOVQ 80(R19), F14
-	WORD $0x6e6e1d8d // bsl v13, v12, v14
-	WORD $0x0e6129ac // xtn.4h v12, v13
-	FMOVD F12, 8(R9)
-	WORD $0x6f3004cc // ushr(16) v12, v6
-	FMOVQ 48(R19), F13
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	FMOVQ 64(R19), F13
-	WORD $0x4ead84cd // add v13, v6, v13
-	WORD $0x4eac85ac // add v12, v13, v12
-	WORD $0x6f30058c // ushr(16) v12, v12
-	WORD $0x4e26e4cd // fcmeq v13, v6, v6
-	FMOVQ 80(R19), F14
-	WORD $0x6e6e1d8d // bsl v13, v12, v14
-	WORD $0x0e6129ac // xtn.4h v12, v13
-	FMOVD F12, 16(R9)
-	WORD $0x6f3004ec // ushr(16) v12, v7
-	FMOVQ 48(R19), F13
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	FMOVQ 64(R19), F13
-	WORD $0x4ead84ed // add v13, v7, v13
-	WORD $0x4eac85ac // add v12, v13, v12
-	WORD $0x6f30058c // ushr(16) v12, v12
-	WORD $0x4e27e4ed // fcmeq v13, v7, v7
-	FMOVQ 80(R19), F14
-	WORD $0x6e6e1d8d // bsl v13, v12, v14
-	WORD $0x0e6129ac // xtn.4h v12, v13
-	FMOVD F12, 24(R9)
-	ADD R10<<0, R9
-	WORD $0x6f30050c // ushr(16) v12, v8
-	FMOVQ 48(R19), F13
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	FMOVQ 64(R19), F13
-	WORD $0x4ead850d // add v13, v8, v13
-	WORD $0x4eac85ac // add v12, v13, v12
-	WORD $0x6f30058c // ushr(16) v12, v12
-	WORD $0x4e28e50d // fcmeq v13, v8, v8
-	FMOVQ 80(R19), F14
-	WORD $0x6e6e1d8d // bsl v13, v12, v14
-	WORD $0x0e6129ac // xtn.4h v12, v13
-	FMOVD F12, 0(R9)
-	WORD $0x6f30052c // ushr(16) v12, v9
-	FMOVQ 48(R19), F13
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	FMOVQ 64(R19), F13
-	WORD $0x4ead852d // add v13, v9, v13
-	WORD $0x4eac85ac // add v12, v13, v12
-	WORD $0x6f30058c // ushr(16) v12, v12
-	WORD $0x4e29e52d // fcmeq v13, v9, v9
-	FMOVQ 80(R19), F14
-	WORD $0x6e6e1d8d // bsl v13, v12, v14
-	WORD $0x0e6129ac // xtn.4h v12, v13
-	FMOVD F12, 8(R9)
-	WORD $0x6f30054c // ushr(16) v12, v10
-	FMOVQ 48(R19), F13
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	FMOVQ 64(R19), F13
-	WORD $0x4ead854d // add v13, v10, v13
-	WORD $0x4eac85ac // add v12, v13, v12
-	WORD $0x6f30058c // ushr(16) v12, v12
-	WORD $0x4e2ae54d // fcmeq v13, v10, v10
-	FMOVQ 80(R19), F14
-	WORD $0x6e6e1d8d // bsl v13, v12, v14
-	WORD $0x0e6129ac // xtn.4h v12, v13
-	FMOVD F12, 16(R9)
-	WORD $0x6f30056c // ushr(16) v12, v11
-	FMOVQ 48(R19), F13
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	FMOVQ 64(R19), F13
-	WORD $0x4ead856d // add v13, v11, v13
-	WORD $0x4eac85ac // add v12, v13, v12
-	WORD $0x6f30058c // ushr(16) v12, v12
-	WORD $0x4e2be56d // fcmeq v13, v11, v11
-	FMOVQ 80(R19), F14
-	WORD $0x6e6e1d8d // bsl v13, v12, v14
-	WORD $0x0e6129ac // xtn.4h v12, v13
-	FMOVD F12, 24(R9)
-	B round7
+	B round8
 endif36:
-	CMP $29, R8
-	BGE endif37
-	// StoreByte
-	WORD $0x4ea1b88c // fcvtzs v12, v4
-	WORD $0x0e61298c // xtn.4h v12, v12
-	WORD $0x0e21298c // xtn.8b v12, v12
-	FMOVS F12, 0(R9)
-	WORD $0x4ea1b8ac // fcvtzs v12, v5
-	WORD $0x0e61298c // xtn.4h v12, v12
-	WORD $0x0e21298c // xtn.8b v12, v12
-	FMOVS F12, 4(R9)
-	WORD $0x4ea1b8cc // fcvtzs v12, v6
-	WORD $0x0e61298c // xtn.4h v12, v12
-	WORD $0x0e21298c // xtn.8b v12, v12
-	FMOVS F12, 8(R9)
-	WORD $0x4ea1b8ec // fcvtzs v12, v7
-	WORD $0x0e61298c // xtn.4h v12, v12
-	WORD $0x0e21298c // xtn.8b v12, v12
-	FMOVS F12, 12(R9)
+	// Store
+	FMOVQ F0, 0(R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	FMOVQ F3, 48(R9)
 	ADD R10<<0, R9
-	WORD $0x4ea1b90c // fcvtzs v12, v8
-	WORD $0x0e61298c // xtn.4h v12, v12
-	WORD $0x0e21298c // xtn.8b v12, v12
-	FMOVS F12, 0(R9)
-	WORD $0x4ea1b92c // fcvtzs v12, v9
-	WORD $0x0e61298c // xtn.4h v12, v12
-	WORD $0x0e21298c // xtn.8b v12, v12
-	FMOVS F12, 4(R9)
-	WORD $0x4ea1b94c // fcvtzs v12, v10
-	WORD $0x0e61298c // xtn.4h v12, v12
-	WORD $0x0e21298c // xtn.8b v12, v12
-	FMOVS F12, 8(R9)
-	WORD $0x4ea1b96c // fcvtzs v12, v11
-	WORD $0x0e61298c // xtn.4h v12, v12
-	WORD $0x0e21298c // xtn.8b v12, v12
-	FMOVS F12, 12(R9)
-	B round7
-endif37:
-	// Keep
 	FMOVQ F4, 0(R9)
 	FMOVQ F5, 16(R9)
 	FMOVQ F6, 32(R9)
 	FMOVQ F7, 48(R9)
+	B round8
+endif35:
+	CMP $27, R8
+	BGE endif37
+	// StoreHalf
+	WORD $0x0e216808 // fcvtn v8, v0
+	FMOVD F8, 0(R9)
+	WORD $0x0e216828 // fcvtn v8, v1
+	FMOVD F8, 8(R9)
+	WORD $0x0e216848 // fcvtn v8, v2
+	FMOVD F8, 16(R9)
+	WORD $0x0e216868 // fcvtn v8, v3
+	FMOVD F8, 24(R9)
 	ADD R10<<0, R9
-	FMOVQ F8, 0(R9)
-	FMOVQ F9, 16(R9)
-	FMOVQ F10, 32(R9)
-	FMOVQ F11, 48(R9)
-	B round7
-endif10:
-	CMP $42, R8
+	WORD $0x0e216888 // fcvtn v8, v4
+	FMOVD F8, 0(R9)
+	WORD $0x0e2168a8 // fcvtn v8, v5
+	FMOVD F8, 8(R9)
+	WORD $0x0e2168c8 // fcvtn v8, v6
+	FMOVD F8, 16(R9)
+	WORD $0x0e2168e8 // fcvtn v8, v7
+	FMOVD F8, 24(R9)
+	B round8
+endif37:
+	// StoreBFloat
+	WORD $0x6f300408 // ushr(16) v8, v0
+	FMOVQ 48(R19), F9
+	WORD $0x4e291d08 // and v8, v8, v9
+	FMOVQ 64(R19), F9
+	WORD $0x4ea98409 // add v9, v0, v9
+	WORD $0x4ea88528 // add v8, v9, v8
+	WORD $0x6f300508 // ushr(16) v8, v8
+	WORD $0x4e20e409 // fcmeq v9, v0, v0
+	FMOVQ 80(R19), F10
+	WORD $0x6e6a1d09 // bsl v9, v8, v10
+	WORD $0x0e612928 // xtn.4h v8, v9
+	FMOVD F8, 0(R9)
+	WORD $0x6f300428 // ushr(16) v8, v1
+	FMOVQ 48(R19), F9
+	WORD $0x4e291d08 // and v8, v8, v9
+	FMOVQ 64(R19), F9
+	WORD $0x4ea98429 // add v9, v1, v9
+	WORD $0x4ea88528 // add v8, v9, v8
+	WORD $0x6f300508 // ushr(16) v8, v8
+	WORD $0x4e21e429 // fcmeq v9, v1, v1
+	FMOVQ 80(R19), F10
+	WORD $0x6e6a1d09 // bsl v9, v8, v10
+	WORD $0x0e612928 // xtn.4h v8, v9
+	FMOVD F8, 8(R9)
+	WORD $0x6f300448 // ushr(16) v8, v2
+	FMOVQ 48(R19), F9
+	WORD $0x4e291d08 // and v8, v8, v9
+	FMOVQ 64(R19), F9
+	WORD $0x4ea98449 // add v9, v2, v9
+	WORD $0x4ea88528 // add v8, v9, v8
+	WORD $0x6f300508 // ushr(16) v8, v8
+	WORD $0x4e22e449 // fcmeq v9, v2, v2
+	FMOVQ 80(R19), F10
+	WORD $0x6e6a1d09 // bsl v9, v8, v10
+	WORD $0x0e612928 // xtn.4h v8, v9
+	FMOVD F8, 16(R9)
+	WORD $0x6f300468 // ushr(16) v8, v3
+	FMOVQ 48(R19), F9
+	WORD $0x4e291d08 // and v8, v8, v9
+	FMOVQ 64(R19), F9
+	WORD $0x4ea98469 // add v9, v3, v9
+	WORD $0x4ea88528 // add v8, v9, v8
+	WORD $0x6f300508 // ushr(16) v8, v8
+	WORD $0x4e23e469 // fcmeq v9, v3, v3
+	FMOVQ 80(R19), F10
+	WORD $0x6e6a1d09 // bsl v9, v8, v10
+	WORD $0x0e612928 // xtn.4h v8, v9
+	FMOVD F8, 24(R9)
+	ADD R10<<0, R9
+	WORD $0x6f300488 // ushr(16) v8, v4
+	FMOVQ 48(R19), F9
+	WORD $0x4e291d08 // and v8, v8, v9
+	FMOVQ 64(R19), F9
+	WORD $0x4ea98489 // add v9, v4, v9
+	WORD $0x4ea88528 // add v8, v9, v8
+	WORD $0x6f300508 // ushr(16) v8, v8
+	WORD $0x4e24e489 // fcmeq v9, v4, v4
+	FMOVQ 80(R19), F10
+	WORD $0x6e6a1d09 // bsl v9, v8, v10
+	WORD $0x0e612928 // xtn.4h v8, v9
+	FMOVD F8, 0(R9)
+	WORD $0x6f3004a8 // ushr(16) v8, v5
+	FMOVQ 48(R19), F9
+	WORD $0x4e291d08 // and v8, v8, v9
+	FMOVQ 64(R19), F9
+	WORD $0x4ea984a9 // add v9, v5, v9
+	WORD $0x4ea88528 // add v8, v9, v8
+	WORD $0x6f300508 // ushr(16) v8, v8
+	WORD $0x4e25e4a9 // fcmeq v9, v5, v5
+	FMOVQ 80(R19), F10
+	WORD $0x6e6a1d09 // bsl v9, v8, v10
+	WORD $0x0e612928 // xtn.4h v8, v9
+	FMOVD F8, 8(R9)
+	WORD $0x6f3004c8 // ushr(16) v8, v6
+	FMOVQ 48(R19), F9
+	WORD $0x4e291d08 // and v8, v8, v9
+	FMOVQ 64(R19), F9
+	WORD $0x4ea984c9 // add v9, v6, v9
+	WORD $0x4ea88528 // add v8, v9, v8
+	WORD $0x6f300508 // ushr(16) v8, v8
+	WORD $0x4e26e4c9 // fcmeq v9, v6, v6
+	FMOVQ 80(R19), F10
+	WORD $0x6e6a1d09 // bsl v9, v8, v10
+	WORD $0x0e612928 // xtn.4h v8, v9
+	FMOVD F8, 16(R9)
+	WORD $0x6f3004e8 // ushr(16) v8, v7
+	FMOVQ 48(R19), F9
+	WORD $0x4e291d08 // and v8, v8, v9
+	FMOVQ 64(R19), F9
+	WORD $0x4ea984e9 // add v9, v7, v9
+	WORD $0x4ea88528 // add v8, v9, v8
+	WORD $0x6f300508 // ushr(16) v8, v8
+	WORD $0x4e27e4e9 // fcmeq v9, v7, v7
+	FMOVQ 80(R19), F10
+	WORD $0x6e6a1d09 // bsl v9, v8, v10
+	WORD $0x0e612928 // xtn.4h v8, v9
+	FMOVD F8, 24(R9)
+	B round8
+endif30:
+	CMP $32, R8
 	BGE endif38
-	CMP $36, R8
+	CMP $30, R8
 	BGE endif39
-	CMP $33, R8
+	CMP $29, R8
 	BGE endif40
+	// StoreByte
+	WORD $0x4ea1b808 // fcvtzs v8, v0
+	WORD $0x0e612908 // xtn.4h v8, v8
+	WORD $0x0e212908 // xtn.8b v8, v8
+	FMOVS F8, 0(R9)
+	WORD $0x4ea1b828 // fcvtzs v8, v1
+	WORD $0x0e612908 // xtn.4h v8, v8
+	WORD $0x0e212908 // xtn.8b v8, v8
+	FMOVS F8, 4(R9)
+	WORD $0x4ea1b848 // fcvtzs v8, v2
+	WORD $0x0e612908 // xtn.4h v8, v8
+	WORD $0x0e212908 // xtn.8b v8, v8
+	FMOVS F8, 8(R9)
+	WORD $0x4ea1b868 // fcvtzs v8, v3
+	WORD $0x0e612908 // xtn.4h v8, v8
+	WORD $0x0e212908 // xtn.8b v8, v8
+	FMOVS F8, 12(R9)
+	ADD R10<<0, R9
+	WORD $0x4ea1b888 // fcvtzs v8, v4
+	WORD $0x0e612908 // xtn.4h v8, v8
+	WORD $0x0e212908 // xtn.8b v8, v8
+	FMOVS F8, 0(R9)
+	WORD $0x4ea1b8a8 // fcvtzs v8, v5
+	WORD $0x0e612908 // xtn.4h v8, v8
+	WORD $0x0e212908 // xtn.8b v8, v8
+	FMOVS F8, 4(R9)
+	WORD $0x4ea1b8c8 // fcvtzs v8, v6
+	WORD $0x0e612908 // xtn.4h v8, v8
+	WORD $0x0e212908 // xtn.8b v8, v8
+	FMOVS F8, 8(R9)
+	WORD $0x4ea1b8e8 // fcvtzs v8, v7
+	WORD $0x0e612908 // xtn.4h v8, v8
+	WORD $0x0e212908 // xtn.8b v8, v8
+	FMOVS F8, 12(R9)
+	B round8
+endif40:
+	// Keep
+	FMOVQ F0, 0(R9)
+	FMOVQ F1, 16(R9)
+	FMOVQ F2, 32(R9)
+	FMOVQ F3, 48(R9)
+	ADD R10<<0, R9
+	FMOVQ F4, 0(R9)
+	FMOVQ F5, 16(R9)
+	FMOVQ F6, 32(R9)
+	FMOVQ F7, 48(R9)
+	B round8
+endif39:
 	CMP $31, R8
 	BGE endif41
-	// Abs
-	FMOVQ 96(R19), F12
-	FMOVQ 96(R19), F13
-	WORD $0x4e2c1c84 // and v4, v4, v12
-	WORD $0x4e2d1ca5 // and v5, v5, v13
-	FMOVQ 96(R19), F12
-	FMOVQ 96(R19), F13
-	WORD $0x4e2c1cc6 // and v6, v6, v12
-	WORD $0x4e2d1ce7 // and v7, v7, v13
-	FMOVQ 96(R19), F12
-	FMOVQ 96(R19), F13
-	WORD $0x4e2c1d08 // and v8, v8, v12
-	WORD $0x4e2d1d29 // and v9, v9, v13
-	FMOVQ 96(R19), F12
-	FMOVQ 96(R19), F13
-	WORD $0x4e2c1d4a // and v10, v10, v12
-	WORD $0x4e2d1d6b // and v11, v11, v13
-	B round7
+	// Spread
+	B round8
 endif41:
-	CMP $32, R8
-	BGE endif42
-	// Neg
-	FMOVQ 112(R19), F12
-	FMOVQ 112(R19), F13
-	WORD $0x6e2c1c84 // eor v4, v4, v12
-	WORD $0x6e2d1ca5 // eor v5, v5, v13
-	FMOVQ 112(R19), F12
-	FMOVQ 112(R19), F13
-	WORD $0x6e2c1cc6 // eor v6, v6, v12
-	WORD $0x6e2d1ce7 // eor v7, v7, v13
-	FMOVQ 112(R19), F12
-	FMOVQ 112(R19), F13
-	WORD $0x6e2c1d08 // eor v8, v8, v12
-	WORD $0x6e2d1d29 // eor v9, v9, v13
-	FMOVQ 112(R19), F12
-	FMOVQ 112(R19), F13
-	WORD $0x6e2c1d4a // eor v10, v10, v12
-	WORD $0x6e2d1d6b // eor v11, v11, v13
-	B round7
+	// Sum
+	CMP $0, R6
+	BNE endif43
+	VMOVI $0, V8.B16
+	WORD $0x4e20d508 // fadd v8, v8, v0
+	WORD $0x4e24d508 // fadd v8, v8, v4
+	FMOVQ F8, 0(R9)
+	VMOVI $0, V8.B16
+	WORD $0x4e21d508 // fadd v8, v8, v1
+	WORD $0x4e25d508 // fadd v8, v8, v5
+	FMOVQ F8, 16(R9)
+	VMOVI $0, V8.B16
+	WORD $0x4e22d508 // fadd v8, v8, v2
+	WORD $0x4e26d508 // fadd v8, v8, v6
+	FMOVQ F8, 32(R9)
+	VMOVI $0, V8.B16
+	WORD $0x4e23d508 // fadd v8, v8, v3
+	WORD $0x4e27d508 // fadd v8, v8, v7
+	FMOVQ F8, 48(R9)
+	ADD R10<<0, R9
+	B endif42
+endif43:
+	FMOVQ 0(R9), F8
+	WORD $0x4e20d508 // fadd v8, v8, v0
+	WORD $0x4e24d508 // fadd v8, v8, v4
+	FMOVQ F8, 0(R9)
+	FMOVQ 16(R9), F8
+	WORD $0x4e21d508 // fadd v8, v8, v1
+	WORD $0x4e25d508 // fadd v8, v8, v5
+	FMOVQ F8, 16(R9)
+	FMOVQ 32(R9), F8
+	WORD $0x4e22d508 // fadd v8, v8, v2
+	WORD $0x4e26d508 // fadd v8, v8, v6
+	FMOVQ F8, 32(R9)
+	FMOVQ 48(R9), F8
+	WORD $0x4e23d508 // fadd v8, v8, v3
+	WORD $0x4e27d508 // fadd v8, v8, v7
+	FMOVQ F8, 48(R9)
+	ADD R10<<0, R9
 endif42:
+	B round8
+endif38:
+	CMP $34, R8
+	BGE endif44
+	CMP $33, R8
+	BGE endif45
+	// Greatest
+	CMP $0, R6
+	BNE endif47
+	FMOVQ 96(R19), F8
+	WORD $0x6ea8e409 // fcmgt v9, v0, v8
+	WORD $0x6e681c09 // bsl v9, v0, v8
+	WORD $0x6ea0e50a // fcmgt v10, v8, v0
+	WORD $0x6e601d0a // bsl v10, v8, v0
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	WORD $0x6ea8e489 // fcmgt v9, v4, v8
+	WORD $0x6e681c89 // bsl v9, v4, v8
+	WORD $0x6ea4e50a // fcmgt v10, v8, v4
+	WORD $0x6e641d0a // bsl v10, v8, v4
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	FMOVQ F8, 0(R9)
+	FMOVQ 96(R19), F8
+	WORD $0x6ea8e429 // fcmgt v9, v1, v8
+	WORD $0x6e681c29 // bsl v9, v1, v8
+	WORD $0x6ea1e50a // fcmgt v10, v8, v1
+	WORD $0x6e611d0a // bsl v10, v8, v1
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	WORD $0x6ea8e4a9 // fcmgt v9, v5, v8
+	WORD $0x6e681ca9 // bsl v9, v5, v8
+	WORD $0x6ea5e50a // fcmgt v10, v8, v5
+	WORD $0x6e651d0a // bsl v10, v8, v5
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	FMOVQ F8, 16(R9)
+	FMOVQ 96(R19), F8
+	WORD $0x6ea8e449 // fcmgt v9, v2, v8
+	WORD $0x6e681c49 // bsl v9, v2, v8
+	WORD $0x6ea2e50a // fcmgt v10, v8, v2
+	WORD $0x6e621d0a // bsl v10, v8, v2
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	WORD $0x6ea8e4c9 // fcmgt v9, v6, v8
+	WORD $0x6e681cc9 // bsl v9, v6, v8
+	WORD $0x6ea6e50a // fcmgt v10, v8, v6
+	WORD $0x6e661d0a // bsl v10, v8, v6
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	FMOVQ F8, 32(R9)
+	FMOVQ 96(R19), F8
+	WORD $0x6ea8e469 // fcmgt v9, v3, v8
+	WORD $0x6e681c69 // bsl v9, v3, v8
+	WORD $0x6ea3e50a // fcmgt v10, v8, v3
+	WORD $0x6e631d0a // bsl v10, v8, v3
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	WORD $0x6ea8e4e9 // fcmgt v9, v7, v8
+	WORD $0x6e681ce9 // bsl v9, v7, v8
+	WORD $0x6ea7e50a // fcmgt v10, v8, v7
+	WORD $0x6e671d0a // bsl v10, v8, v7
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	FMOVQ F8, 48(R9)
+	ADD R10<<0, R9
+	B endif46
+endif47:
+	FMOVQ 0(R9), F8
+	WORD $0x6ea8e409 // fcmgt v9, v0, v8
+	WORD $0x6e681c09 // bsl v9, v0, v8
+	WORD $0x6ea0e50a // fcmgt v10, v8, v0
+	WORD $0x6e601d0a // bsl v10, v8, v0
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	WORD $0x6ea8e489 // fcmgt v9, v4, v8
+	WORD $0x6e681c89 // bsl v9, v4, v8
+	WORD $0x6ea4e50a // fcmgt v10, v8, v4
+	WORD $0x6e641d0a // bsl v10, v8, v4
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	FMOVQ F8, 0(R9)
+	FMOVQ 16(R9), F8
+	WORD $0x6ea8e429 // fcmgt v9, v1, v8
+	WORD $0x6e681c29 // bsl v9, v1, v8
+	WORD $0x6ea1e50a // fcmgt v10, v8, v1
+	WORD $0x6e611d0a // bsl v10, v8, v1
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	WORD $0x6ea8e4a9 // fcmgt v9, v5, v8
+	WORD $0x6e681ca9 // bsl v9, v5, v8
+	WORD $0x6ea5e50a // fcmgt v10, v8, v5
+	WORD $0x6e651d0a // bsl v10, v8, v5
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	FMOVQ F8, 16(R9)
+	FMOVQ 32(R9), F8
+	WORD $0x6ea8e449 // fcmgt v9, v2, v8
+	WORD $0x6e681c49 // bsl v9, v2, v8
+	WORD $0x6ea2e50a // fcmgt v10, v8, v2
+	WORD $0x6e621d0a // bsl v10, v8, v2
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	WORD $0x6ea8e4c9 // fcmgt v9, v6, v8
+	WORD $0x6e681cc9 // bsl v9, v6, v8
+	WORD $0x6ea6e50a // fcmgt v10, v8, v6
+	WORD $0x6e661d0a // bsl v10, v8, v6
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	FMOVQ F8, 32(R9)
+	FMOVQ 48(R9), F8
+	WORD $0x6ea8e469 // fcmgt v9, v3, v8
+	WORD $0x6e681c69 // bsl v9, v3, v8
+	WORD $0x6ea3e50a // fcmgt v10, v8, v3
+	WORD $0x6e631d0a // bsl v10, v8, v3
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	WORD $0x6ea8e4e9 // fcmgt v9, v7, v8
+	WORD $0x6e681ce9 // bsl v9, v7, v8
+	WORD $0x6ea7e50a // fcmgt v10, v8, v7
+	WORD $0x6e671d0a // bsl v10, v8, v7
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	WORD $0x6e2a1d29 // eor v9, v9, v10
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	FMOVQ F8, 48(R9)
+	ADD R10<<0, R9
+endif46:
+	B round8
+endif45:
+	// Least
+	CMP $0, R6
+	BNE endif49
+	FMOVQ 112(R19), F8
+	WORD $0x6ea0e509 // fcmgt v9, v8, v0
+	WORD $0x6e681c09 // bsl v9, v0, v8
+	WORD $0x6ea8e40a // fcmgt v10, v0, v8
+	WORD $0x6e601d0a // bsl v10, v8, v0
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	WORD $0x6ea4e509 // fcmgt v9, v8, v4
+	WORD $0x6e681c89 // bsl v9, v4, v8
+	WORD $0x6ea8e48a // fcmgt v10, v4, v8
+	WORD $0x6e641d0a // bsl v10, v8, v4
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	FMOVQ F8, 0(R9)
+	FMOVQ 112(R19), F8
+	WORD $0x6ea1e509 // fcmgt v9, v8, v1
+	WORD $0x6e681c29 // bsl v9, v1, v8
+	WORD $0x6ea8e42a // fcmgt v10, v1, v8
+	WORD $0x6e611d0a // bsl v10, v8, v1
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	WORD $0x6ea5e509 // fcmgt v9, v8, v5
+	WORD $0x6e681ca9 // bsl v9, v5, v8
+	WORD $0x6ea8e4aa // fcmgt v10, v5, v8
+	WORD $0x6e651d0a // bsl v10, v8, v5
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	FMOVQ F8, 16(R9)
+	FMOVQ 112(R19), F8
+	WORD $0x6ea2e509 // fcmgt v9, v8, v2
+	WORD $0x6e681c49 // bsl v9, v2, v8
+	WORD $0x6ea8e44a // fcmgt v10, v2, v8
+	WORD $0x6e621d0a // bsl v10, v8, v2
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	WORD $0x6ea6e509 // fcmgt v9, v8, v6
+	WORD $0x6e681cc9 // bsl v9, v6, v8
+	WORD $0x6ea8e4ca // fcmgt v10, v6, v8
+	WORD $0x6e661d0a // bsl v10, v8, v6
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	FMOVQ F8, 32(R9)
+	FMOVQ 112(R19), F8
+	WORD $0x6ea3e509 // fcmgt v9, v8, v3
+	WORD $0x6e681c69 // bsl v9, v3, v8
+	WORD $0x6ea8e46a // fcmgt v10, v3, v8
+	WORD $0x6e631d0a // bsl v10, v8, v3
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	WORD $0x6ea7e509 // fcmgt v9, v8, v7
+	WORD $0x6e681ce9 // bsl v9, v7, v8
+	WORD $0x6ea8e4ea // fcmgt v10, v7, v8
+	WORD $0x6e671d0a // bsl v10, v8, v7
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	FMOVQ F8, 48(R9)
+	ADD R10<<0, R9
+	B endif48
+endif49:
+	FMOVQ 0(R9), F8
+	WORD $0x6ea0e509 // fcmgt v9, v8, v0
+	WORD $0x6e681c09 // bsl v9, v0, v8
+	WORD $0x6ea8e40a // fcmgt v10, v0, v8
+	WORD $0x6e601d0a // bsl v10, v8, v0
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	WORD $0x6ea4e509 // fcmgt v9, v8, v4
+	WORD $0x6e681c89 // bsl v9, v4, v8
+	WORD $0x6ea8e48a // fcmgt v10, v4, v8
+	WORD $0x6e641d0a // bsl v10, v8, v4
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	FMOVQ F8, 0(R9)
+	FMOVQ 16(R9), F8
+	WORD $0x6ea1e509 // fcmgt v9, v8, v1
+	WORD $0x6e681c29 // bsl v9, v1, v8
+	WORD $0x6ea8e42a // fcmgt v10, v1, v8
+	WORD $0x6e611d0a // bsl v10, v8, v1
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	WORD $0x6ea5e509 // fcmgt v9, v8, v5
+	WORD $0x6e681ca9 // bsl v9, v5, v8
+	WORD $0x6ea8e4aa // fcmgt v10, v5, v8
+	WORD $0x6e651d0a // bsl v10, v8, v5
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	FMOVQ F8, 16(R9)
+	FMOVQ 32(R9), F8
+	WORD $0x6ea2e509 // fcmgt v9, v8, v2
+	WORD $0x6e681c49 // bsl v9, v2, v8
+	WORD $0x6ea8e44a // fcmgt v10, v2, v8
+	WORD $0x6e621d0a // bsl v10, v8, v2
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	WORD $0x6ea6e509 // fcmgt v9, v8, v6
+	WORD $0x6e681cc9 // bsl v9, v6, v8
+	WORD $0x6ea8e4ca // fcmgt v10, v6, v8
+	WORD $0x6e661d0a // bsl v10, v8, v6
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	FMOVQ F8, 32(R9)
+	FMOVQ 48(R9), F8
+	WORD $0x6ea3e509 // fcmgt v9, v8, v3
+	WORD $0x6e681c69 // bsl v9, v3, v8
+	WORD $0x6ea8e46a // fcmgt v10, v3, v8
+	WORD $0x6e631d0a // bsl v10, v8, v3
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	WORD $0x6ea7e509 // fcmgt v9, v8, v7
+	WORD $0x6e681ce9 // bsl v9, v7, v8
+	WORD $0x6ea8e4ea // fcmgt v10, v7, v8
+	WORD $0x6e671d0a // bsl v10, v8, v7
+	WORD $0x4eaa1d28 // orr v8, v9, v10
+	FMOVQ F8, 48(R9)
+	ADD R10<<0, R9
+endif48:
+	B round8
+endif44:
+	CMP $35, R8
+	BGE endif50
+	// FoldSum
+	B round8
+endif50:
+	CMP $36, R8
+	BGE endif51
+	// FoldGreatest
+	B round8
+endif51:
+	// FoldLeast
+	B round8
+endif11:
+	CMP $45, R8
+	BGE endif52
+	CMP $41, R8
+	BGE endif53
+	CMP $39, R8
+	BGE endif54
+	CMP $38, R8
+	BGE endif55
+	// Abs
+	FMOVQ 128(R19), F8
+	FMOVQ 128(R19), F9
+	WORD $0x4e281c00 // and v0, v0, v8
+	WORD $0x4e291c21 // and v1, v1, v9
+	FMOVQ 128(R19), F8
+	FMOVQ 128(R19), F9
+	WORD $0x4e281c42 // and v2, v2, v8
+	WORD $0x4e291c63 // and v3, v3, v9
+	FMOVQ 128(R19), F8
+	FMOVQ 128(R19), F9
+	WORD $0x4e281c84 // and v4, v4, v8
+	WORD $0x4e291ca5 // and v5, v5, v9
+	FMOVQ 128(R19), F8
+	FMOVQ 128(R19), F9
+	WORD $0x4e281cc6 // and v6, v6, v8
+	WORD $0x4e291ce7 // and v7, v7, v9
+	B round8
+endif55:
+	// Neg
+	FMOVQ 144(R19), F8
+	FMOVQ 144(R19), F9
+	WORD $0x6e281c00 // eor v0, v0, v8
+	WORD $0x6e291c21 // eor v1, v1, v9
+	FMOVQ 144(R19), F8
+	FMOVQ 144(R19), F9
+	WORD $0x6e281c42 // eor v2, v2, v8
+	WORD $0x6e291c63 // eor v3, v3, v9
+	FMOVQ 144(R19), F8
+	FMOVQ 144(R19), F9
+	WORD $0x6e281c84 // eor v4, v4, v8
+	WORD $0x6e291ca5 // eor v5, v5, v9
+	FMOVQ 144(R19), F8
+	FMOVQ 144(R19), F9
+	WORD $0x6e281cc6 // eor v6, v6, v8
+	WORD $0x6e291ce7 // eor v7, v7, v9
+	B round8
+endif54:
+	CMP $40, R8
+	BGE endif56
 	// Square
+	WORD $0x6e20dc00 // fmul v0, v0, v0
+	WORD $0x6e21dc21 // fmul v1, v1, v1
+	WORD $0x6e22dc42 // fmul v2, v2, v2
+	WORD $0x6e23dc63 // fmul v3, v3, v3
 	WORD $0x6e24dc84 // fmul v4, v4, v4
 	WORD $0x6e25dca5 // fmul v5, v5, v5
 	WORD $0x6e26dcc6 // fmul v6, v6, v6
 	WORD $0x6e27dce7 // fmul v7, v7, v7
-	WORD $0x6e28dd08 // fmul v8, v8, v8
-	WORD $0x6e29dd29 // fmul v9, v9, v9
-	WORD $0x6e2add4a // fmul v10, v10, v10
-	WORD $0x6e2bdd6b // fmul v11, v11, v11
-	B round7
-endif40:
-	CMP $34, R8
-	BGE endif43
+	B round8
+endif56:
 	// Sqrt
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	WORD $0x6ea1f821 // fsqrt v1, v1
+	WORD $0x6ea1f842 // fsqrt v2, v2
+	WORD $0x6ea1f863 // fsqrt v3, v3
 	WORD $0x6ea1f884 // fsqrt v4, v4
 	WORD $0x6ea1f8a5 // fsqrt v5, v5
 	WORD $0x6ea1f8c6 // fsqrt v6, v6
 	WORD $0x6ea1f8e7 // fsqrt v7, v7
-	WORD $0x6ea1f908 // fsqrt v8, v8
-	WORD $0x6ea1f929 // fsqrt v9, v9
-	WORD $0x6ea1f94a // fsqrt v10, v10
-	WORD $0x6ea1f96b // fsqrt v11, v11
-	B round7
-endif43:
-	CMP $35, R8
-	BGE endif44
+	B round8
+endif53:
+	CMP $43, R8
+	BGE endif57
+	CMP $42, R8
+	BGE endif58
 	// Floor
+	WORD $0x4e219800 // frintm v0, v0
+	WORD $0x4e219821 // frintm v1, v1
+	WORD $0x4e219842 // frintm v2, v2
+	WORD $0x4e219863 // frintm v3, v3
 	WORD $0x4e219884 // frintm v4, v4
 	WORD $0x4e2198a5 // frintm v5, v5
 	WORD $0x4e2198c6 // frintm v6, v6
 	WORD $0x4e2198e7 // frintm v7, v7
-	WORD $0x4e219908 // frintm v8, v8
-	WORD $0x4e219929 // frintm v9, v9
-	WORD $0x4e21994a // frintm v10, v10
-	WORD $0x4e21996b // frintm v11, v11
-	B round7
-endif44:
+	B round8
+endif58:
 	// Ceil
+	WORD $0x4ea18800 // frintp v0, v0
+	WORD $0x4ea18821 // frintp v1, v1
+	WORD $0x4ea18842 // frintp v2, v2
+	WORD $0x4ea18863 // frintp v3, v3
 	WORD $0x4ea18884 // frintp v4, v4
 	WORD $0x4ea188a5 // frintp v5, v5
 	WORD $0x4ea188c6 // frintp v6, v6
 	WORD $0x4ea188e7 // frintp v7, v7
-	WORD $0x4ea18908 // frintp v8, v8
-	WORD $0x4ea18929 // frintp v9, v9
-	WORD $0x4ea1894a // frintp v10, v10
-	WORD $0x4ea1896b // frintp v11, v11
-	B round7
-endif39:
-	CMP $39, R8
-	BGE endif45
-	CMP $37, R8
-	BGE endif46
+	B round8
+endif57:
+	CMP $44, R8
+	BGE endif59
 	// Round
+	WORD $0x4e218800 // frintn v0, v0
+	WORD $0x4e218821 // frintn v1, v1
+	WORD $0x4e218842 // frintn v2, v2
+	WORD $0x4e218863 // frintn v3, v3
 	WORD $0x4e218884 // frintn v4, v4
 	WORD $0x4e2188a5 // frintn v5, v5
 	WORD $0x4e2188c6 // frintn v6, v6
 	WORD $0x4e2188e7 // frintn v7, v7
-	WORD $0x4e218908 // frintn v8, v8
-	WORD $0x4e218929 // frintn v9, v9
-	WORD $0x4e21894a // frintn v10, v10
-	WORD $0x4e21896b // frintn v11, v11
-	B round7
-endif46:
-	CMP $38, R8
-	BGE endif47
+	B round8
+endif59:
 	// Integer
-	WORD $0x4e24e48c // fcmeq v12, v4, v4
-	WORD $0x4e25e4ae // fcmeq v14, v5, v5
-	FMOVQ 128(R19), F13
-	FMOVQ 128(R19), F15
-	WORD $0x6ea4e5ad // fcmgt v13, v13, v4
-	WORD $0x6ea5e5ef // fcmgt v15, v15, v5
-	VMOV V15.B16, V16.B16
-	FMOVQ 128(R19), F15
-	FMOVQ 128(R19), F17
-	WORD $0x6e641ded // bsl v13, v15, v4
-	WORD $0x6e651e30 // bsl v16, v17, v5
-	FMOVQ 144(R19), F4
-	FMOVQ 144(R19), F5
-	WORD $0x6ea4e5a4 // fcmgt v4, v13, v4
-	WORD $0x6ea5e605 // fcmgt v5, v16, v5
-	VMOV V5.B16, V15.B16
-	FMOVQ 144(R19), F5
-	FMOVQ 144(R19), F17
-	WORD $0x6e6d1ca4 // bsl v4, v5, v13
-	WORD $0x6e701e2f // bsl v15, v17, v16
-	WORD $0x4e2c1c84 // and v4, v4, v12
-	WORD $0x4e2e1de5 // and v5, v15, v14
+	WORD $0x4e20e408 // fcmeq v8, v0, v0
+	WORD $0x4e21e42a // fcmeq v10, v1, v1
+	FMOVQ 160(R19), F9
+	FMOVQ 160(R19), F11
+	WORD $0x6ea0e529 // fcmgt v9, v9, v0
+	WORD $0x6ea1e56b // fcmgt v11, v11, v1
+	VMOV V11.B16, V12.B16
+	FMOVQ 160(R19), F11
+	FMOVQ 160(R19), F13
+	WORD $0x6e601d69 // bsl v9, v11, v0
+	WORD $0x6e611dac // bsl v12, v13, v1
+	FMOVQ 176(R19), F0
+	FMOVQ 176(R19), F1
+	WORD $0x6ea0e520 // fcmgt v0, v9, v0
+	WORD $0x6ea1e581 // fcmgt v1, v12, v1
+	VMOV V1.B16, V11.B16
+	FMOVQ 176(R19), F1
+	FMOVQ 176(R19), F13
+	WORD $0x6e691c20 // bsl v0, v1, v9
+	WORD $0x6e6c1dab // bsl v11, v13, v12
+	WORD $0x4e281c00 // and v0, v0, v8
+	WORD $0x4e2a1d61 // and v1, v11, v10
+	WORD $0x4ea1b800 // fcvtzs v0, v0
+	WORD $0x4ea1b821 // fcvtzs v1, v1
+	WORD $0x4e21d800 // scvtf v0, v0
+	WORD $0x4e21d821 // scvtf v1, v1
+	WORD $0x4e22e448 // fcmeq v8, v2, v2
+	WORD $0x4e23e46a // fcmeq v10, v3, v3
+	FMOVQ 160(R19), F9
+	FMOVQ 160(R19), F11
+	WORD $0x6ea2e529 // fcmgt v9, v9, v2
+	WORD $0x6ea3e56b // fcmgt v11, v11, v3
+	VMOV V11.B16, V12.B16
+	FMOVQ 160(R19), F11
+	FMOVQ 160(R19), F13
+	WORD $0x6e621d69 // bsl v9, v11, v2
+	WORD $0x6e631dac // bsl v12, v13, v3
+	FMOVQ 176(R19), F2
+	FMOVQ 176(R19), F3
+	WORD $0x6ea2e522 // fcmgt v2, v9, v2
+	WORD $0x6ea3e583 // fcmgt v3, v12, v3
+	VMOV V3.B16, V11.B16
+	FMOVQ 176(R19), F3
+	FMOVQ 176(R19), F13
+	WORD $0x6e691c62 // bsl v2, v3, v9
+	WORD $0x6e6c1dab // bsl v11, v13, v12
+	WORD $0x4e281c42 // and v2, v2, v8
+	WORD $0x4e2a1d63 // and v3, v11, v10
+	WORD $0x4ea1b842 // fcvtzs v2, v2
+	WORD $0x4ea1b863 // fcvtzs v3, v3
+	WORD $0x4e21d842 // scvtf v2, v2
+	WORD $0x4e21d863 // scvtf v3, v3
+	WORD $0x4e24e488 // fcmeq v8, v4, v4
+	WORD $0x4e25e4aa // fcmeq v10, v5, v5
+	FMOVQ 160(R19), F9
+	FMOVQ 160(R19), F11
+	WORD $0x6ea4e529 // fcmgt v9, v9, v4
+	WORD $0x6ea5e56b // fcmgt v11, v11, v5
+	VMOV V11.B16, V12.B16
+	FMOVQ 160(R19), F11
+	FMOVQ 160(R19), F13
+	WORD $0x6e641d69 // bsl v9, v11, v4
+	WORD $0x6e651dac // bsl v12, v13, v5
+	FMOVQ 176(R19), F4
+	FMOVQ 176(R19), F5
+	WORD $0x6ea4e524 // fcmgt v4, v9, v4
+	WORD $0x6ea5e585 // fcmgt v5, v12, v5
+	VMOV V5.B16, V11.B16
+	FMOVQ 176(R19), F5
+	FMOVQ 176(R19), F13
+	WORD $0x6e691ca4 // bsl v4, v5, v9
+	WORD $0x6e6c1dab // bsl v11, v13, v12
+	WORD $0x4e281c84 // and v4, v4, v8
+	WORD $0x4e2a1d65 // and v5, v11, v10
 	WORD $0x4ea1b884 // fcvtzs v4, v4
 	WORD $0x4ea1b8a5 // fcvtzs v5, v5
 	WORD $0x4e21d884 // scvtf v4, v4
 	WORD $0x4e21d8a5 // scvtf v5, v5
-	WORD $0x4e26e4cc // fcmeq v12, v6, v6
-	WORD $0x4e27e4ee // fcmeq v14, v7, v7
-	FMOVQ 128(R19), F13
-	FMOVQ 128(R19), F15
-	WORD $0x6ea6e5ad // fcmgt v13, v13, v6
-	WORD $0x6ea7e5ef // fcmgt v15, v15, v7
-	VMOV V15.B16, V16.B16
-	FMOVQ 128(R19), F15
-	FMOVQ 128(R19), F17
-	WORD $0x6e661ded // bsl v13, v15, v6
-	WORD $0x6e671e30 // bsl v16, v17, v7
-	FMOVQ 144(R19), F6
-	FMOVQ 144(R19), F7
-	WORD $0x6ea6e5a6 // fcmgt v6, v13, v6
-	WORD $0x6ea7e607 // fcmgt v7, v16, v7
-	VMOV V7.B16, V15.B16
-	FMOVQ 144(R19), F7
-	FMOVQ 144(R19), F17
-	WORD $0x6e6d1ce6 // bsl v6, v7, v13
-	WORD $0x6e701e2f // bsl v15, v17, v16
-	WORD $0x4e2c1cc6 // and v6, v6, v12
-	WORD $0x4e2e1de7 // and v7, v15, v14
+	WORD $0x4e26e4c8 // fcmeq v8, v6, v6
+	WORD $0x4e27e4ea // fcmeq v10, v7, v7
+	FMOVQ 160(R19), F9
+	FMOVQ 160(R19), F11
+	WORD $0x6ea6e529 // fcmgt v9, v9, v6
+	WORD $0x6ea7e56b // fcmgt v11, v11, v7
+	VMOV V11.B16, V12.B16
+	FMOVQ 160(R19), F11
+	FMOVQ 160(R19), F13
+	WORD $0x6e661d69 // bsl v9, v11, v6
+	WORD $0x6e671dac // bsl v12, v13, v7
+	FMOVQ 176(R19), F6
+	FMOVQ 176(R19), F7
+	WORD $0x6ea6e526 // fcmgt v6, v9, v6
+	WORD $0x6ea7e587 // fcmgt v7, v12, v7
+	VMOV V7.B16, V11.B16
+	FMOVQ 176(R19), F7
+	FMOVQ 176(R19), F13
+	WORD $0x6e691ce6 // bsl v6, v7, v9
+	WORD $0x6e6c1dab // bsl v11, v13, v12
+	WORD $0x4e281cc6 // and v6, v6, v8
+	WORD $0x4e2a1d67 // and v7, v11, v10
 	WORD $0x4ea1b8c6 // fcvtzs v6, v6
 	WORD $0x4ea1b8e7 // fcvtzs v7, v7
 	WORD $0x4e21d8c6 // scvtf v6, v6
 	WORD $0x4e21d8e7 // scvtf v7, v7
-	WORD $0x4e28e50c // fcmeq v12, v8, v8
-	WORD $0x4e29e52e // fcmeq v14, v9, v9
-	FMOVQ 128(R19), F13
-	FMOVQ 128(R19), F15
-	WORD $0x6ea8e5ad // fcmgt v13, v13, v8
-	WORD $0x6ea9e5ef // fcmgt v15, v15, v9
-	VMOV V15.B16, V16.B16
-	FMOVQ 128(R19), F15
-	FMOVQ 128(R19), F17
-	WORD $0x6e681ded // bsl v13, v15, v8
-	WORD $0x6e691e30 // bsl v16, v17, v9
-	FMOVQ 144(R19), F8
-	FMOVQ 144(R19), F9
-	WORD $0x6ea8e5a8 // fcmgt v8, v13, v8
-	WORD $0x6ea9e609 // fcmgt v9, v16, v9
-	VMOV V9.B16, V15.B16
-	FMOVQ 144(R19), F9
-	FMOVQ 144(R19), F17
-	WORD $0x6e6d1d28 // bsl v8, v9, v13
-	WORD $0x6e701e2f // bsl v15, v17, v16
-	WORD $0x4e2c1d08 // and v8, v8, v12
-	WORD $0x4e2e1de9 // and v9, v15, v14
-	WORD $0x4ea1b908 // fcvtzs v8, v8
-	WORD $0x4ea1b929 // fcvtzs v9, v9
-	WORD $0x4e21d908 // scvtf v8, v8
-	WORD $0x4e21d929 // scvtf v9, v9
-	WORD $0x4e2ae54c // fcmeq v12, v10, v10
-	WORD $0x4e2be56e // fcmeq v14, v11, v11
-	FMOVQ 128(R19), F13
-	FMOVQ 128(R19), F15
-	WORD $0x6eaae5ad // fcmgt v13, v13, v10
-	WORD $0x6eabe5ef // fcmgt v15, v15, v11
-	VMOV V15.B16, V16.B16
-	FMOVQ 128(R19), F15
-	FMOVQ 128(R19), F17
-	WORD $0x6e6a1ded // bsl v13, v15, v10
-	WORD $0x6e6b1e30 // bsl v16, v17, v11
-	FMOVQ 144(R19), F10
-	FMOVQ 144(R19), F11
-	WORD $0x6eaae5aa // fcmgt v10, v13, v10
-	WORD $0x6eabe60b // fcmgt v11, v16, v11
-	VMOV V11.B16, V15.B16
-	FMOVQ 144(R19), F11
-	FMOVQ 144(R19), F17
-	WORD $0x6e6d1d6a // bsl v10, v11, v13
-	WORD $0x6e701e2f // bsl v15, v17, v16
-	WORD $0x4e2c1d4a // and v10, v10, v12
-	WORD $0x4e2e1deb // and v11, v15, v14
-	WORD $0x4ea1b94a // fcvtzs v10, v10
-	WORD $0x4ea1b96b // fcvtzs v11, v11
-	WORD $0x4e21d94a // scvtf v10, v10
-	WORD $0x4e21d96b // scvtf v11, v11
-	B round7
-endif47:
+	B round8
+endif52:
+	CMP $49, R8
+	BGE endif60
+	CMP $47, R8
+	BGE endif61
+	CMP $46, R8
+	BGE endif62
 	// RoundBFloat
-	WORD $0x6f30048c // ushr(16) v12, v4
-	WORD $0x6f3004ae // ushr(16) v14, v5
-	FMOVQ 48(R19), F13
-	FMOVQ 48(R19), F15
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	WORD $0x4e2f1dce // and v14, v14, v15
-	FMOVQ 64(R19), F13
-	FMOVQ 64(R19), F15
-	WORD $0x4ead848d // add v13, v4, v13
-	WORD $0x4eaf84af // add v15, v5, v15
-	WORD $0x4eac85ac // add v12, v13, v12
-	WORD $0x4eae85ed // add v13, v15, v14
-	WORD $0x6f30058c // ushr(16) v12, v12
-	WORD $0x6f3005ad // ushr(16) v13, v13
+	WORD $0x6f300408 // ushr(16) v8, v0
+	WORD $0x6f30042a // ushr(16) v10, v1
+	FMOVQ 48(R19), F9
+	FMOVQ 48(R19), F11
+	WORD $0x4e291d08 // and v8, v8, v9
+	WORD $0x4e2b1d4a // and v10, v10, v11
+	FMOVQ 64(R19), F9
+	FMOVQ 64(R19), F11
+	WORD $0x4ea98409 // add v9, v0, v9
+	WORD $0x4eab842b // add v11, v1, v11
+	WORD $0x4ea88528 // add v8, v9, v8
+	WORD $0x4eaa8569 // add v9, v11, v10
+	WORD $0x6f300508 // ushr(16) v8, v8
+	WORD $0x6f300529 // ushr(16) v9, v9
+	WORD $0x4e20e400 // fcmeq v0, v0, v0
+	WORD $0x4e21e421 // fcmeq v1, v1, v1
+	VMOV V1.B16, V10.B16
+	FMOVQ 80(R19), F1
+	FMOVQ 80(R19), F11
+	WORD $0x6e611d00 // bsl v0, v8, v1
+	WORD $0x6e6b1d2a // bsl v10, v9, v11
+	WORD $0x4f305400 // shl(16) v0, v0
+	WORD $0x4f305541 // shl(16) v1, v10
+	WORD $0x6f300448 // ushr(16) v8, v2
+	WORD $0x6f30046a // ushr(16) v10, v3
+	FMOVQ 48(R19), F9
+	FMOVQ 48(R19), F11
+	WORD $0x4e291d08 // and v8, v8, v9
+	WORD $0x4e2b1d4a // and v10, v10, v11
+	FMOVQ 64(R19), F9
+	FMOVQ 64(R19), F11
+	WORD $0x4ea98449 // add v9, v2, v9
+	WORD $0x4eab846b // add v11, v3, v11
+	WORD $0x4ea88528 // add v8, v9, v8
+	WORD $0x4eaa8569 // add v9, v11, v10
+	WORD $0x6f300508 // ushr(16) v8, v8
+	WORD $0x6f300529 // ushr(16) v9, v9
+	WORD $0x4e22e442 // fcmeq v2, v2, v2
+	WORD $0x4e23e463 // fcmeq v3, v3, v3
+	VMOV V3.B16, V10.B16
+	FMOVQ 80(R19), F3
+	FMOVQ 80(R19), F11
+	WORD $0x6e631d02 // bsl v2, v8, v3
+	WORD $0x6e6b1d2a // bsl v10, v9, v11
+	WORD $0x4f305442 // shl(16) v2, v2
+	WORD $0x4f305543 // shl(16) v3, v10
+	WORD $0x6f300488 // ushr(16) v8, v4
+	WORD $0x6f3004aa // ushr(16) v10, v5
+	FMOVQ 48(R19), F9
+	FMOVQ 48(R19), F11
+	WORD $0x4e291d08 // and v8, v8, v9
+	WORD $0x4e2b1d4a // and v10, v10, v11
+	FMOVQ 64(R19), F9
+	FMOVQ 64(R19), F11
+	WORD $0x4ea98489 // add v9, v4, v9
+	WORD $0x4eab84ab // add v11, v5, v11
+	WORD $0x4ea88528 // add v8, v9, v8
+	WORD $0x4eaa8569 // add v9, v11, v10
+	WORD $0x6f300508 // ushr(16) v8, v8
+	WORD $0x6f300529 // ushr(16) v9, v9
 	WORD $0x4e24e484 // fcmeq v4, v4, v4
 	WORD $0x4e25e4a5 // fcmeq v5, v5, v5
-	VMOV V5.B16, V14.B16
+	VMOV V5.B16, V10.B16
 	FMOVQ 80(R19), F5
-	FMOVQ 80(R19), F15
-	WORD $0x6e651d84 // bsl v4, v12, v5
-	WORD $0x6e6f1dae // bsl v14, v13, v15
+	FMOVQ 80(R19), F11
+	WORD $0x6e651d04 // bsl v4, v8, v5
+	WORD $0x6e6b1d2a // bsl v10, v9, v11
 	WORD $0x4f305484 // shl(16) v4, v4
-	WORD $0x4f3055c5 // shl(16) v5, v14
-	WORD $0x6f3004cc // ushr(16) v12, v6
-	WORD $0x6f3004ee // ushr(16) v14, v7
-	FMOVQ 48(R19), F13
-	FMOVQ 48(R19), F15
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	WORD $0x4e2f1dce // and v14, v14, v15
-	FMOVQ 64(R19), F13
-	FMOVQ 64(R19), F15
-	WORD $0x4ead84cd // add v13, v6, v13
-	WORD $0x4eaf84ef // add v15, v7, v15
-	WORD $0x4eac85ac // add v12, v13, v12
-	WORD $0x4eae85ed // add v13, v15, v14
-	WORD $0x6f30058c // ushr(16) v12, v12
-	WORD $0x6f3005ad // ushr(16) v13, v13
+	WORD $0x4f305545 // shl(16) v5, v10
+	WORD $0x6f3004c8 // ushr(16) v8, v6
+	WORD $0x6f3004ea // ushr(16) v10, v7
+	FMOVQ 48(R19), F9
+	FMOVQ 48(R19), F11
+	WORD $0x4e291d08 // and v8, v8, v9
+	WORD $0x4e2b1d4a // and v10, v10, v11
+	FMOVQ 64(R19), F9
+	FMOVQ 64(R19), F11
+	WORD $0x4ea984c9 // add v9, v6, v9
+	WORD $0x4eab84eb // add v11, v7, v11
+	WORD $0x4ea88528 // add v8, v9, v8
+	WORD $0x4eaa8569 // add v9, v11, v10
+	WORD $0x6f300508 // ushr(16) v8, v8
+	WORD $0x6f300529 // ushr(16) v9, v9
 	WORD $0x4e26e4c6 // fcmeq v6, v6, v6
 	WORD $0x4e27e4e7 // fcmeq v7, v7, v7
-	VMOV V7.B16, V14.B16
+	VMOV V7.B16, V10.B16
 	FMOVQ 80(R19), F7
-	FMOVQ 80(R19), F15
-	WORD $0x6e671d86 // bsl v6, v12, v7
-	WORD $0x6e6f1dae // bsl v14, v13, v15
-	WORD $0x4f3054c6 // shl(16) v6, v6
-	WORD $0x4f3055c7 // shl(16) v7, v14
-	WORD $0x6f30050c // ushr(16) v12, v8
-	WORD $0x6f30052e // ushr(16) v14, v9
-	FMOVQ 48(R19), F13
-	FMOVQ 48(R19), F15
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	WORD $0x4e2f1dce // and v14, v14, v15
-	FMOVQ 64(R19), F13
-	FMOVQ 64(R19), F15
-	WORD $0x4ead850d // add v13, v8, v13
-	WORD $0x4eaf852f // add v15, v9, v15
-	WORD $0x4eac85ac // add v12, v13, v12
-	WORD $0x4eae85ed // add v13, v15, v14
-	WORD $0x6f30058c // ushr(16) v12, v12
-	WORD $0x6f3005ad // ushr(16) v13, v13
-	WORD $0x4e28e508 // fcmeq v8, v8, v8
-	WORD $0x4e29e529 // fcmeq v9, v9, v9
-	VMOV V9.B16, V14.B16
-	FMOVQ 80(R19), F9
-	FMOVQ 80(R19), F15
-	WORD $0x6e691d88 // bsl v8, v12, v9
-	WORD $0x6e6f1dae // bsl v14, v13, v15
-	WORD $0x4f305508 // shl(16) v8, v8
-	WORD $0x4f3055c9 // shl(16) v9, v14
-	WORD $0x6f30054c // ushr(16) v12, v10
-	WORD $0x6f30056e // ushr(16) v14, v11
-	FMOVQ 48(R19), F13
-	FMOVQ 48(R19), F15
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	WORD $0x4e2f1dce // and v14, v14, v15
-	FMOVQ 64(R19), F13
-	FMOVQ 64(R19), F15
-	WORD $0x4ead854d // add v13, v10, v13
-	WORD $0x4eaf856f // add v15, v11, v15
-	WORD $0x4eac85ac // add v12, v13, v12
-	WORD $0x4eae85ed // add v13, v15, v14
-	WORD $0x6f30058c // ushr(16) v12, v12
-	WORD $0x6f3005ad // ushr(16) v13, v13
-	WORD $0x4e2ae54a // fcmeq v10, v10, v10
-	WORD $0x4e2be56b // fcmeq v11, v11, v11
-	VMOV V11.B16, V14.B16
 	FMOVQ 80(R19), F11
-	FMOVQ 80(R19), F15
-	WORD $0x6e6b1d8a // bsl v10, v12, v11
-	WORD $0x6e6f1dae // bsl v14, v13, v15
-	WORD $0x4f30554a // shl(16) v10, v10
-	WORD $0x4f3055cb // shl(16) v11, v14
-	B round7
-endif45:
-	CMP $40, R8
-	BGE endif48
+	WORD $0x6e671d06 // bsl v6, v8, v7
+	WORD $0x6e6b1d2a // bsl v10, v9, v11
+	WORD $0x4f3054c6 // shl(16) v6, v6
+	WORD $0x4f305547 // shl(16) v7, v10
+	B round8
+endif62:
 	// Exp
-	FMOVQ 160(R19), F12
-	FMOVQ 160(R19), F13
-	WORD $0x6eace48c // fcmgt v12, v4, v12
-	WORD $0x6eade4ad // fcmgt v13, v5, v13
-	VMOV V13.B16, V14.B16
-	FMOVQ 160(R19), F13
-	FMOVQ 160(R19), F15
-	WORD $0x6e641dac // bsl v12, v13, v4
-	WORD $0x6e651dee // bsl v14, v15, v5
-	FMOVQ 176(R19), F4
-	FMOVQ 176(R19), F5
-	WORD $0x6eace484 // fcmgt v4, v4, v12
-	WORD $0x6eaee4a5 // fcmgt v5, v5, v14
-	VMOV V5.B16, V13.B16
-	FMOVQ 176(R19), F5
-	FMOVQ 176(R19), F15
-	WORD $0x6e6c1ca4 // bsl v4, v5, v12
-	WORD $0x6e6e1ded // bsl v13, v15, v14
-	FMOVQ 192(R19), F5
-	FMOVQ 192(R19), F12
-	WORD $0x6e25dc85 // fmul v5, v4, v5
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x4e2188a5 // frintn v5, v5
-	WORD $0x4e21898c // frintn v12, v12
-	VMOV V13.B16, V14.B16
-	FMOVQ 208(R19), F13
-	FMOVQ 208(R19), F15
-	WORD $0x4e2dcca4 // fmla v4, v5, v13
-	WORD $0x4e2fcd8e // fmla v14, v12, v15
-	FMOVQ 224(R19), F13
-	FMOVQ 224(R19), F15
-	WORD $0x4e2dcca4 // fmla v4, v5, v13
-	WORD $0x4e2fcd8e // fmla v14, v12, v15
-	FMOVQ 240(R19), F13
-	FMOVQ 240(R19), F16
-	FMOVQ 256(R19), F15
-	FMOVQ 256(R19), F17
-	WORD $0x4e24cded // fmla v13, v15, v4
-	WORD $0x4e2ece30 // fmla v16, v17, v14
-	FMOVQ 272(R19), F15
-	FMOVQ 272(R19), F17
-	WORD $0x4e24cdaf // fmla v15, v13, v4
-	WORD $0x4e2ece11 // fmla v17, v16, v14
+	FMOVQ 192(R19), F8
+	FMOVQ 192(R19), F9
+	WORD $0x6ea8e408 // fcmgt v8, v0, v8
+	WORD $0x6ea9e429 // fcmgt v9, v1, v9
+	VMOV V9.B16, V10.B16
+	FMOVQ 192(R19), F9
+	FMOVQ 192(R19), F11
+	WORD $0x6e601d28 // bsl v8, v9, v0
+	WORD $0x6e611d6a // bsl v10, v11, v1
+	FMOVQ 208(R19), F0
+	FMOVQ 208(R19), F1
+	WORD $0x6ea8e400 // fcmgt v0, v0, v8
+	WORD $0x6eaae421 // fcmgt v1, v1, v10
+	VMOV V1.B16, V9.B16
+	FMOVQ 208(R19), F1
+	FMOVQ 208(R19), F11
+	WORD $0x6e681c20 // bsl v0, v1, v8
+	WORD $0x6e6a1d69 // bsl v9, v11, v10
+	FMOVQ 224(R19), F1
+	FMOVQ 224(R19), F8
+	WORD $0x6e21dc01 // fmul v1, v0, v1
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x4e218821 // frintn v1, v1
+	WORD $0x4e218908 // frintn v8, v8
+	VMOV V9.B16, V10.B16
+	FMOVQ 240(R19), F9
+	FMOVQ 240(R19), F11
+	WORD $0x4e29cc20 // fmla v0, v1, v9
+	WORD $0x4e2bcd0a // fmla v10, v8, v11
+	FMOVQ 256(R19), F9
+	FMOVQ 256(R19), F11
+	WORD $0x4e29cc20 // fmla v0, v1, v9
+	WORD $0x4e2bcd0a // fmla v10, v8, v11
+	FMOVQ 272(R19), F9
+	FMOVQ 272(R19), F12
+	FMOVQ 288(R19), F11
 	FMOVQ 288(R19), F13
-	FMOVQ 288(R19), F16
-	WORD $0x4e24cded // fmla v13, v15, v4
-	WORD $0x4e2ece30 // fmla v16, v17, v14
-	FMOVQ 304(R19), F15
-	FMOVQ 304(R19), F17
-	WORD $0x4e24cdaf // fmla v15, v13, v4
-	WORD $0x4e2ece11 // fmla v17, v16, v14
+	WORD $0x4e20cd69 // fmla v9, v11, v0
+	WORD $0x4e2acdac // fmla v12, v13, v10
+	FMOVQ 304(R19), F11
+	FMOVQ 304(R19), F13
+	WORD $0x4e20cd2b // fmla v11, v9, v0
+	WORD $0x4e2acd8d // fmla v13, v12, v10
+	FMOVQ 320(R19), F9
+	FMOVQ 320(R19), F12
+	WORD $0x4e20cd69 // fmla v9, v11, v0
+	WORD $0x4e2acdac // fmla v12, v13, v10
+	FMOVQ 336(R19), F11
+	FMOVQ 336(R19), F13
+	WORD $0x4e20cd2b // fmla v11, v9, v0
+	WORD $0x4e2acd8d // fmla v13, v12, v10
+	FMOVQ 32(R19), F9
+	FMOVQ 32(R19), F12
+	WORD $0x4e20cd69 // fmla v9, v11, v0
+	WORD $0x4e2acdac // fmla v12, v13, v10
+	FMOVQ 32(R19), F11
 	FMOVQ 32(R19), F13
-	FMOVQ 32(R19), F16
-	WORD $0x4e24cded // fmla v13, v15, v4
-	WORD $0x4e2ece30 // fmla v16, v17, v14
-	FMOVQ 32(R19), F15
-	FMOVQ 32(R19), F17
-	WORD $0x4e24cdaf // fmla v15, v13, v4
-	WORD $0x4e2ece11 // fmla v17, v16, v14
+	WORD $0x4e20cd2b // fmla v11, v9, v0
+	WORD $0x4e2acd8d // fmla v13, v12, v10
+	WORD $0x4ea1b820 // fcvtzs v0, v1
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	FMOVQ 352(R19), F1
+	FMOVQ 352(R19), F9
+	WORD $0x4ea18400 // add v0, v0, v1
+	WORD $0x4ea98509 // add v9, v8, v9
+	WORD $0x4f3f0401 // sshr(1) v1, v0
+	WORD $0x4f3f052a // sshr(1) v10, v9
+	WORD $0x4f375428 // shl(23) v8, v1
+	WORD $0x4f37554c // shl(23) v12, v10
+	WORD $0x6e28dd68 // fmul v8, v11, v8
+	WORD $0x6e2cddab // fmul v11, v13, v12
+	WORD $0x6ea18400 // sub v0, v0, v1
+	WORD $0x6eaa8521 // sub v1, v9, v10
+	WORD $0x4f375400 // shl(23) v0, v0
+	WORD $0x4f375421 // shl(23) v1, v1
+	WORD $0x6e20dd00 // fmul v0, v8, v0
+	WORD $0x6e21dd61 // fmul v1, v11, v1
+	FMOVQ 192(R19), F8
+	FMOVQ 192(R19), F9
+	WORD $0x6ea8e448 // fcmgt v8, v2, v8
+	WORD $0x6ea9e469 // fcmgt v9, v3, v9
+	VMOV V9.B16, V10.B16
+	FMOVQ 192(R19), F9
+	FMOVQ 192(R19), F11
+	WORD $0x6e621d28 // bsl v8, v9, v2
+	WORD $0x6e631d6a // bsl v10, v11, v3
+	FMOVQ 208(R19), F2
+	FMOVQ 208(R19), F3
+	WORD $0x6ea8e442 // fcmgt v2, v2, v8
+	WORD $0x6eaae463 // fcmgt v3, v3, v10
+	VMOV V3.B16, V9.B16
+	FMOVQ 208(R19), F3
+	FMOVQ 208(R19), F11
+	WORD $0x6e681c62 // bsl v2, v3, v8
+	WORD $0x6e6a1d69 // bsl v9, v11, v10
+	FMOVQ 224(R19), F3
+	FMOVQ 224(R19), F8
+	WORD $0x6e23dc43 // fmul v3, v2, v3
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x4e218863 // frintn v3, v3
+	WORD $0x4e218908 // frintn v8, v8
+	VMOV V9.B16, V10.B16
+	FMOVQ 240(R19), F9
+	FMOVQ 240(R19), F11
+	WORD $0x4e29cc62 // fmla v2, v3, v9
+	WORD $0x4e2bcd0a // fmla v10, v8, v11
+	FMOVQ 256(R19), F9
+	FMOVQ 256(R19), F11
+	WORD $0x4e29cc62 // fmla v2, v3, v9
+	WORD $0x4e2bcd0a // fmla v10, v8, v11
+	FMOVQ 272(R19), F9
+	FMOVQ 272(R19), F12
+	FMOVQ 288(R19), F11
+	FMOVQ 288(R19), F13
+	WORD $0x4e22cd69 // fmla v9, v11, v2
+	WORD $0x4e2acdac // fmla v12, v13, v10
+	FMOVQ 304(R19), F11
+	FMOVQ 304(R19), F13
+	WORD $0x4e22cd2b // fmla v11, v9, v2
+	WORD $0x4e2acd8d // fmla v13, v12, v10
+	FMOVQ 320(R19), F9
+	FMOVQ 320(R19), F12
+	WORD $0x4e22cd69 // fmla v9, v11, v2
+	WORD $0x4e2acdac // fmla v12, v13, v10
+	FMOVQ 336(R19), F11
+	FMOVQ 336(R19), F13
+	WORD $0x4e22cd2b // fmla v11, v9, v2
+	WORD $0x4e2acd8d // fmla v13, v12, v10
+	FMOVQ 32(R19), F9
+	FMOVQ 32(R19), F12
+	WORD $0x4e22cd69 // fmla v9, v11, v2
+	WORD $0x4e2acdac // fmla v12, v13, v10
+	FMOVQ 32(R19), F11
+	FMOVQ 32(R19), F13
+	WORD $0x4e22cd2b // fmla v11, v9, v2
+	WORD $0x4e2acd8d // fmla v13, v12, v10
+	WORD $0x4ea1b862 // fcvtzs v2, v3
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	FMOVQ 352(R19), F3
+	FMOVQ 352(R19), F9
+	WORD $0x4ea38442 // add v2, v2, v3
+	WORD $0x4ea98509 // add v9, v8, v9
+	WORD $0x4f3f0443 // sshr(1) v3, v2
+	WORD $0x4f3f052a // sshr(1) v10, v9
+	WORD $0x4f375468 // shl(23) v8, v3
+	WORD $0x4f37554c // shl(23) v12, v10
+	WORD $0x6e28dd68 // fmul v8, v11, v8
+	WORD $0x6e2cddab // fmul v11, v13, v12
+	WORD $0x6ea38442 // sub v2, v2, v3
+	WORD $0x6eaa8523 // sub v3, v9, v10
+	WORD $0x4f375442 // shl(23) v2, v2
+	WORD $0x4f375463 // shl(23) v3, v3
+	WORD $0x6e22dd02 // fmul v2, v8, v2
+	WORD $0x6e23dd63 // fmul v3, v11, v3
+	FMOVQ 192(R19), F8
+	FMOVQ 192(R19), F9
+	WORD $0x6ea8e488 // fcmgt v8, v4, v8
+	WORD $0x6ea9e4a9 // fcmgt v9, v5, v9
+	VMOV V9.B16, V10.B16
+	FMOVQ 192(R19), F9
+	FMOVQ 192(R19), F11
+	WORD $0x6e641d28 // bsl v8, v9, v4
+	WORD $0x6e651d6a // bsl v10, v11, v5
+	FMOVQ 208(R19), F4
+	FMOVQ 208(R19), F5
+	WORD $0x6ea8e484 // fcmgt v4, v4, v8
+	WORD $0x6eaae4a5 // fcmgt v5, v5, v10
+	VMOV V5.B16, V9.B16
+	FMOVQ 208(R19), F5
+	FMOVQ 208(R19), F11
+	WORD $0x6e681ca4 // bsl v4, v5, v8
+	WORD $0x6e6a1d69 // bsl v9, v11, v10
+	FMOVQ 224(R19), F5
+	FMOVQ 224(R19), F8
+	WORD $0x6e25dc85 // fmul v5, v4, v5
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x4e2188a5 // frintn v5, v5
+	WORD $0x4e218908 // frintn v8, v8
+	VMOV V9.B16, V10.B16
+	FMOVQ 240(R19), F9
+	FMOVQ 240(R19), F11
+	WORD $0x4e29cca4 // fmla v4, v5, v9
+	WORD $0x4e2bcd0a // fmla v10, v8, v11
+	FMOVQ 256(R19), F9
+	FMOVQ 256(R19), F11
+	WORD $0x4e29cca4 // fmla v4, v5, v9
+	WORD $0x4e2bcd0a // fmla v10, v8, v11
+	FMOVQ 272(R19), F9
+	FMOVQ 272(R19), F12
+	FMOVQ 288(R19), F11
+	FMOVQ 288(R19), F13
+	WORD $0x4e24cd69 // fmla v9, v11, v4
+	WORD $0x4e2acdac // fmla v12, v13, v10
+	FMOVQ 304(R19), F11
+	FMOVQ 304(R19), F13
+	WORD $0x4e24cd2b // fmla v11, v9, v4
+	WORD $0x4e2acd8d // fmla v13, v12, v10
+	FMOVQ 320(R19), F9
+	FMOVQ 320(R19), F12
+	WORD $0x4e24cd69 // fmla v9, v11, v4
+	WORD $0x4e2acdac // fmla v12, v13, v10
+	FMOVQ 336(R19), F11
+	FMOVQ 336(R19), F13
+	WORD $0x4e24cd2b // fmla v11, v9, v4
+	WORD $0x4e2acd8d // fmla v13, v12, v10
+	FMOVQ 32(R19), F9
+	FMOVQ 32(R19), F12
+	WORD $0x4e24cd69 // fmla v9, v11, v4
+	WORD $0x4e2acdac // fmla v12, v13, v10
+	FMOVQ 32(R19), F11
+	FMOVQ 32(R19), F13
+	WORD $0x4e24cd2b // fmla v11, v9, v4
+	WORD $0x4e2acd8d // fmla v13, v12, v10
 	WORD $0x4ea1b8a4 // fcvtzs v4, v5
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	FMOVQ 320(R19), F5
-	FMOVQ 320(R19), F13
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	FMOVQ 352(R19), F5
+	FMOVQ 352(R19), F9
 	WORD $0x4ea58484 // add v4, v4, v5
-	WORD $0x4ead858d // add v13, v12, v13
+	WORD $0x4ea98509 // add v9, v8, v9
 	WORD $0x4f3f0485 // sshr(1) v5, v4
-	WORD $0x4f3f05ae // sshr(1) v14, v13
-	WORD $0x4f3754ac // shl(23) v12, v5
-	WORD $0x4f3755d0 // shl(23) v16, v14
-	WORD $0x6e2cddec // fmul v12, v15, v12
-	WORD $0x6e30de2f // fmul v15, v17, v16
+	WORD $0x4f3f052a // sshr(1) v10, v9
+	WORD $0x4f3754a8 // shl(23) v8, v5
+	WORD $0x4f37554c // shl(23) v12, v10
+	WORD $0x6e28dd68 // fmul v8, v11, v8
+	WORD $0x6e2cddab // fmul v11, v13, v12
 	WORD $0x6ea58484 // sub v4, v4, v5
-	WORD $0x6eae85a5 // sub v5, v13, v14
+	WORD $0x6eaa8525 // sub v5, v9, v10
 	WORD $0x4f375484 // shl(23) v4, v4
 	WORD $0x4f3754a5 // shl(23) v5, v5
-	WORD $0x6e24dd84 // fmul v4, v12, v4
-	WORD $0x6e25dde5 // fmul v5, v15, v5
-	FMOVQ 160(R19), F12
-	FMOVQ 160(R19), F13
-	WORD $0x6eace4cc // fcmgt v12, v6, v12
-	WORD $0x6eade4ed // fcmgt v13, v7, v13
-	VMOV V13.B16, V14.B16
-	FMOVQ 160(R19), F13
-	FMOVQ 160(R19), F15
-	WORD $0x6e661dac // bsl v12, v13, v6
-	WORD $0x6e671dee // bsl v14, v15, v7
-	FMOVQ 176(R19), F6
-	FMOVQ 176(R19), F7
-	WORD $0x6eace4c6 // fcmgt v6, v6, v12
-	WORD $0x6eaee4e7 // fcmgt v7, v7, v14
-	VMOV V7.B16, V13.B16
-	FMOVQ 176(R19), F7
-	FMOVQ 176(R19), F15
-	WORD $0x6e6c1ce6 // bsl v6, v7, v12
-	WORD $0x6e6e1ded // bsl v13, v15, v14
-	FMOVQ 192(R19), F7
-	FMOVQ 192(R19), F12
+	WORD $0x6e24dd04 // fmul v4, v8, v4
+	WORD $0x6e25dd65 // fmul v5, v11, v5
+	FMOVQ 192(R19), F8
+	FMOVQ 192(R19), F9
+	WORD $0x6ea8e4c8 // fcmgt v8, v6, v8
+	WORD $0x6ea9e4e9 // fcmgt v9, v7, v9
+	VMOV V9.B16, V10.B16
+	FMOVQ 192(R19), F9
+	FMOVQ 192(R19), F11
+	WORD $0x6e661d28 // bsl v8, v9, v6
+	WORD $0x6e671d6a // bsl v10, v11, v7
+	FMOVQ 208(R19), F6
+	FMOVQ 208(R19), F7
+	WORD $0x6ea8e4c6 // fcmgt v6, v6, v8
+	WORD $0x6eaae4e7 // fcmgt v7, v7, v10
+	VMOV V7.B16, V9.B16
+	FMOVQ 208(R19), F7
+	FMOVQ 208(R19), F11
+	WORD $0x6e681ce6 // bsl v6, v7, v8
+	WORD $0x6e6a1d69 // bsl v9, v11, v10
+	FMOVQ 224(R19), F7
+	FMOVQ 224(R19), F8
 	WORD $0x6e27dcc7 // fmul v7, v6, v7
-	WORD $0x6e2cddac // fmul v12, v13, v12
+	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x4e2188e7 // frintn v7, v7
-	WORD $0x4e21898c // frintn v12, v12
-	VMOV V13.B16, V14.B16
-	FMOVQ 208(R19), F13
-	FMOVQ 208(R19), F15
-	WORD $0x4e2dcce6 // fmla v6, v7, v13
-	WORD $0x4e2fcd8e // fmla v14, v12, v15
-	FMOVQ 224(R19), F13
-	FMOVQ 224(R19), F15
-	WORD $0x4e2dcce6 // fmla v6, v7, v13
-	WORD $0x4e2fcd8e // fmla v14, v12, v15
-	FMOVQ 240(R19), F13
-	FMOVQ 240(R19), F16
-	FMOVQ 256(R19), F15
-	FMOVQ 256(R19), F17
-	WORD $0x4e26cded // fmla v13, v15, v6
-	WORD $0x4e2ece30 // fmla v16, v17, v14
-	FMOVQ 272(R19), F15
-	FMOVQ 272(R19), F17
-	WORD $0x4e26cdaf // fmla v15, v13, v6
-	WORD $0x4e2ece11 // fmla v17, v16, v14
+	WORD $0x4e218908 // frintn v8, v8
+	VMOV V9.B16, V10.B16
+	FMOVQ 240(R19), F9
+	FMOVQ 240(R19), F11
+	WORD $0x4e29cce6 // fmla v6, v7, v9
+	WORD $0x4e2bcd0a // fmla v10, v8, v11
+	FMOVQ 256(R19), F9
+	FMOVQ 256(R19), F11
+	WORD $0x4e29cce6 // fmla v6, v7, v9
+	WORD $0x4e2bcd0a // fmla v10, v8, v11
+	FMOVQ 272(R19), F9
+	FMOVQ 272(R19), F12
+	FMOVQ 288(R19), F11
 	FMOVQ 288(R19), F13
-	FMOVQ 288(R19), F16
-	WORD $0x4e26cded // fmla v13, v15, v6
-	WORD $0x4e2ece30 // fmla v16, v17, v14
-	FMOVQ 304(R19), F15
-	FMOVQ 304(R19), F17
-	WORD $0x4e26cdaf // fmla v15, v13, v6
-	WORD $0x4e2ece11 // fmla v17, v16, v14
+	WORD $0x4e26cd69 // fmla v9, v11, v6
+	WORD $0x4e2acdac // fmla v12, v13, v10
+	FMOVQ 304(R19), F11
+	FMOVQ 304(R19), F13
+	WORD $0x4e26cd2b // fmla v11, v9, v6
+	WORD $0x4e2acd8d // fmla v13, v12, v10
+	FMOVQ 320(R19), F9
+	FMOVQ 320(R19), F12
+	WORD $0x4e26cd69 // fmla v9, v11, v6
+	WORD $0x4e2acdac // fmla v12, v13, v10
+	FMOVQ 336(R19), F11
+	FMOVQ 336(R19), F13
+	WORD $0x4e26cd2b // fmla v11, v9, v6
+	WORD $0x4e2acd8d // fmla v13, v12, v10
+	FMOVQ 32(R19), F9
+	FMOVQ 32(R19), F12
+	WORD $0x4e26cd69 // fmla v9, v11, v6
+	WORD $0x4e2acdac // fmla v12, v13, v10
+	FMOVQ 32(R19), F11
 	FMOVQ 32(R19), F13
-	FMOVQ 32(R19), F16
-	WORD $0x4e26cded // fmla v13, v15, v6
-	WORD $0x4e2ece30 // fmla v16, v17, v14
-	FMOVQ 32(R19), F15
-	FMOVQ 32(R19), F17
-	WORD $0x4e26cdaf // fmla v15, v13, v6
-	WORD $0x4e2ece11 // fmla v17, v16, v14
+	WORD $0x4e26cd2b // fmla v11, v9, v6
+	WORD $0x4e2acd8d // fmla v13, v12, v10
 	WORD $0x4ea1b8e6 // fcvtzs v6, v7
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	FMOVQ 320(R19), F7
-	FMOVQ 320(R19), F13
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	FMOVQ 352(R19), F7
+	FMOVQ 352(R19), F9
 	WORD $0x4ea784c6 // add v6, v6, v7
-	WORD $0x4ead858d // add v13, v12, v13
+	WORD $0x4ea98509 // add v9, v8, v9
 	WORD $0x4f3f04c7 // sshr(1) v7, v6
-	WORD $0x4f3f05ae // sshr(1) v14, v13
-	WORD $0x4f3754ec // shl(23) v12, v7
-	WORD $0x4f3755d0 // shl(23) v16, v14
-	WORD $0x6e2cddec // fmul v12, v15, v12
-	WORD $0x6e30de2f // fmul v15, v17, v16
+	WORD $0x4f3f052a // sshr(1) v10, v9
+	WORD $0x4f3754e8 // shl(23) v8, v7
+	WORD $0x4f37554c // shl(23) v12, v10
+	WORD $0x6e28dd68 // fmul v8, v11, v8
+	WORD $0x6e2cddab // fmul v11, v13, v12
 	WORD $0x6ea784c6 // sub v6, v6, v7
-	WORD $0x6eae85a7 // sub v7, v13, v14
+	WORD $0x6eaa8527 // sub v7, v9, v10
 	WORD $0x4f3754c6 // shl(23) v6, v6
 	WORD $0x4f3754e7 // shl(23) v7, v7
-	WORD $0x6e26dd86 // fmul v6, v12, v6
-	WORD $0x6e27dde7 // fmul v7, v15, v7
-	FMOVQ 160(R19), F12
-	FMOVQ 160(R19), F13
-	WORD $0x6eace50c // fcmgt v12, v8, v12
-	WORD $0x6eade52d // fcmgt v13, v9, v13
-	VMOV V13.B16, V14.B16
-	FMOVQ 160(R19), F13
-	FMOVQ 160(R19), F15
-	WORD $0x6e681dac // bsl v12, v13, v8
-	WORD $0x6e691dee // bsl v14, v15, v9
-	FMOVQ 176(R19), F8
-	FMOVQ 176(R19), F9
-	WORD $0x6eace508 // fcmgt v8, v8, v12
-	WORD $0x6eaee529 // fcmgt v9, v9, v14
-	VMOV V9.B16, V13.B16
-	FMOVQ 176(R19), F9
-	FMOVQ 176(R19), F15
-	WORD $0x6e6c1d28 // bsl v8, v9, v12
-	WORD $0x6e6e1ded // bsl v13, v15, v14
-	FMOVQ 192(R19), F9
-	FMOVQ 192(R19), F12
-	WORD $0x6e29dd09 // fmul v9, v8, v9
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x4e218929 // frintn v9, v9
-	WORD $0x4e21898c // frintn v12, v12
-	VMOV V13.B16, V14.B16
-	FMOVQ 208(R19), F13
-	FMOVQ 208(R19), F15
-	WORD $0x4e2dcd28 // fmla v8, v9, v13
-	WORD $0x4e2fcd8e // fmla v14, v12, v15
-	FMOVQ 224(R19), F13
-	FMOVQ 224(R19), F15
-	WORD $0x4e2dcd28 // fmla v8, v9, v13
-	WORD $0x4e2fcd8e // fmla v14, v12, v15
-	FMOVQ 240(R19), F13
-	FMOVQ 240(R19), F16
-	FMOVQ 256(R19), F15
-	FMOVQ 256(R19), F17
-	WORD $0x4e28cded // fmla v13, v15, v8
-	WORD $0x4e2ece30 // fmla v16, v17, v14
-	FMOVQ 272(R19), F15
-	FMOVQ 272(R19), F17
-	WORD $0x4e28cdaf // fmla v15, v13, v8
-	WORD $0x4e2ece11 // fmla v17, v16, v14
-	FMOVQ 288(R19), F13
-	FMOVQ 288(R19), F16
-	WORD $0x4e28cded // fmla v13, v15, v8
-	WORD $0x4e2ece30 // fmla v16, v17, v14
-	FMOVQ 304(R19), F15
-	FMOVQ 304(R19), F17
-	WORD $0x4e28cdaf // fmla v15, v13, v8
-	WORD $0x4e2ece11 // fmla v17, v16, v14
-	FMOVQ 32(R19), F13
-	FMOVQ 32(R19), F16
-	WORD $0x4e28cded // fmla v13, v15, v8
-	WORD $0x4e2ece30 // fmla v16, v17, v14
-	FMOVQ 32(R19), F15
-	FMOVQ 32(R19), F17
-	WORD $0x4e28cdaf // fmla v15, v13, v8
-	WORD $0x4e2ece11 // fmla v17, v16, v14
-	WORD $0x4ea1b928 // fcvtzs v8, v9
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	FMOVQ 320(R19), F9
-	FMOVQ 320(R19), F13
-	WORD $0x4ea98508 // add v8, v8, v9
-	WORD $0x4ead858d // add v13, v12, v13
-	WORD $0x4f3f0509 // sshr(1) v9, v8
-	WORD $0x4f3f05ae // sshr(1) v14, v13
-	WORD $0x4f37552c // shl(23) v12, v9
-	WORD $0x4f3755d0 // shl(23) v16, v14
-	WORD $0x6e2cddec // fmul v12, v15, v12
-	WORD $0x6e30de2f // fmul v15, v17, v16
-	WORD $0x6ea98508 // sub v8, v8, v9
-	WORD $0x6eae85a9 // sub v9, v13, v14
-	WORD $0x4f375508 // shl(23) v8, v8
-	WORD $0x4f375529 // shl(23) v9, v9
-	WORD $0x6e28dd88 // fmul v8, v12, v8
-	WORD $0x6e29dde9 // fmul v9, v15, v9
-	FMOVQ 160(R19), F12
-	FMOVQ 160(R19), F13
-	WORD $0x6eace54c // fcmgt v12, v10, v12
-	WORD $0x6eade56d // fcmgt v13, v11, v13
-	VMOV V13.B16, V14.B16
-	FMOVQ 160(R19), F13
-	FMOVQ 160(R19), F15
-	WORD $0x6e6a1dac // bsl v12, v13, v10
-	WORD $0x6e6b1dee // bsl v14, v15, v11
-	FMOVQ 176(R19), F10
-	FMOVQ 176(R19), F11
-	WORD $0x6eace54a // fcmgt v10, v10, v12
-	WORD $0x6eaee56b // fcmgt v11, v11, v14
-	VMOV V11.B16, V13.B16
-	FMOVQ 176(R19), F11
-	FMOVQ 176(R19), F15
-	WORD $0x6e6c1d6a // bsl v10, v11, v12
-	WORD $0x6e6e1ded // bsl v13, v15, v14
-	FMOVQ 192(R19), F11
-	FMOVQ 192(R19), F12
-	WORD $0x6e2bdd4b // fmul v11, v10, v11
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x4e21896b // frintn v11, v11
-	WORD $0x4e21898c // frintn v12, v12
-	VMOV V13.B16, V14.B16
-	FMOVQ 208(R19), F13
-	FMOVQ 208(R19), F15
-	WORD $0x4e2dcd6a // fmla v10, v11, v13
-	WORD $0x4e2fcd8e // fmla v14, v12, v15
-	FMOVQ 224(R19), F13
-	FMOVQ 224(R19), F15
-	WORD $0x4e2dcd6a // fmla v10, v11, v13
-	WORD $0x4e2fcd8e // fmla v14, v12, v15
-	FMOVQ 240(R19), F13
-	FMOVQ 240(R19), F16
-	FMOVQ 256(R19), F15
-	FMOVQ 256(R19), F17
-	WORD $0x4e2acded // fmla v13, v15, v10
-	WORD $0x4e2ece30 // fmla v16, v17, v14
-	FMOVQ 272(R19), F15
-	FMOVQ 272(R19), F17
-	WORD $0x4e2acdaf // fmla v15, v13, v10
-	WORD $0x4e2ece11 // fmla v17, v16, v14
-	FMOVQ 288(R19), F13
-	FMOVQ 288(R19), F16
-	WORD $0x4e2acded // fmla v13, v15, v10
-	WORD $0x4e2ece30 // fmla v16, v17, v14
-	FMOVQ 304(R19), F15
-	FMOVQ 304(R19), F17
-	WORD $0x4e2acdaf // fmla v15, v13, v10
-	WORD $0x4e2ece11 // fmla v17, v16, v14
-	FMOVQ 32(R19), F13
-	FMOVQ 32(R19), F16
-	WORD $0x4e2acded // fmla v13, v15, v10
-	WORD $0x4e2ece30 // fmla v16, v17, v14
-	FMOVQ 32(R19), F15
-	FMOVQ 32(R19), F17
-	WORD $0x4e2acdaf // fmla v15, v13, v10
-	WORD $0x4e2ece11 // fmla v17, v16, v14
-	WORD $0x4ea1b96a // fcvtzs v10, v11
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	FMOVQ 320(R19), F11
-	FMOVQ 320(R19), F13
-	WORD $0x4eab854a // add v10, v10, v11
-	WORD $0x4ead858d // add v13, v12, v13
-	WORD $0x4f3f054b // sshr(1) v11, v10
-	WORD $0x4f3f05ae // sshr(1) v14, v13
-	WORD $0x4f37556c // shl(23) v12, v11
-	WORD $0x4f3755d0 // shl(23) v16, v14
-	WORD $0x6e2cddec // fmul v12, v15, v12
-	WORD $0x6e30de2f // fmul v15, v17, v16
-	WORD $0x6eab854a // sub v10, v10, v11
-	WORD $0x6eae85ab // sub v11, v13, v14
-	WORD $0x4f37554a // shl(23) v10, v10
-	WORD $0x4f37556b // shl(23) v11, v11
-	WORD $0x6e2add8a // fmul v10, v12, v10
-	WORD $0x6e2bddeb // fmul v11, v15, v11
-	B round7
-endif48:
-	CMP $41, R8
-	BGE endif49
+	WORD $0x6e26dd06 // fmul v6, v8, v6
+	WORD $0x6e27dd67 // fmul v7, v11, v7
+	B round8
+endif61:
+	CMP $48, R8
+	BGE endif63
 	// Log
-	FMOVQ 336(R19), F12
-	FMOVQ 336(R19), F13
-	WORD $0x6ea4e58c // fcmgt v12, v12, v4
-	WORD $0x6ea5e5af // fcmgt v15, v13, v5
-	FMOVQ 352(R19), F13
-	FMOVQ 352(R19), F14
-	WORD $0x6e2ddc8d // fmul v13, v4, v13
-	WORD $0x6e2edcb0 // fmul v16, v5, v14
-	VMOV V12.B16, V14.B16
-	VMOV V15.B16, V17.B16
-	WORD $0x6e641dae // bsl v14, v13, v4
-	WORD $0x6e651e11 // bsl v17, v16, v5
-	FMOVQ 368(R19), F13
-	FMOVQ 368(R19), F16
-	WORD $0x6ead85cd // sub v13, v14, v13
-	WORD $0x6eb08630 // sub v16, v17, v16
-	WORD $0x4f2905ad // sshr(23) v13, v13
-	WORD $0x4f290612 // sshr(23) v18, v16
-	WORD $0x4f3755b0 // shl(23) v16, v13
-	WORD $0x4f375653 // shl(23) v19, v18
-	WORD $0x6eb085ce // sub v14, v14, v16
-	WORD $0x6eb38631 // sub v17, v17, v19
-	FMOVQ 32(R19), F16
-	FMOVQ 32(R19), F19
-	WORD $0x4eb0d5ce // fsub v14, v14, v16
-	WORD $0x4eb3d630 // fsub v16, v17, v19
-	WORD $0x4e21d9ad // scvtf v13, v13
-	WORD $0x4e21da52 // scvtf v18, v18
-	FMOVQ 384(R19), F17
-	FMOVQ 384(R19), F19
-	WORD $0x4e2c1e2c // and v12, v17, v12
-	WORD $0x4e2f1e6f // and v15, v19, v15
-	WORD $0x4eacd5ac // fsub v12, v13, v12
-	WORD $0x4eafd651 // fsub v17, v18, v15
-	FMOVQ 400(R19), F13
-	FMOVQ 400(R19), F18
+	FMOVQ 368(R19), F8
+	FMOVQ 368(R19), F9
+	WORD $0x6ea0e508 // fcmgt v8, v8, v0
+	WORD $0x6ea1e52b // fcmgt v11, v9, v1
+	FMOVQ 384(R19), F9
+	FMOVQ 384(R19), F10
+	WORD $0x6e29dc09 // fmul v9, v0, v9
+	WORD $0x6e2adc2c // fmul v12, v1, v10
+	VMOV V8.B16, V10.B16
+	VMOV V11.B16, V13.B16
+	WORD $0x6e601d2a // bsl v10, v9, v0
+	WORD $0x6e611d8d // bsl v13, v12, v1
+	FMOVQ 400(R19), F9
+	FMOVQ 400(R19), F12
+	WORD $0x6ea98549 // sub v9, v10, v9
+	WORD $0x6eac85ac // sub v12, v13, v12
+	WORD $0x4f290529 // sshr(23) v9, v9
+	WORD $0x4f29058e // sshr(23) v14, v12
+	WORD $0x4f37552c // shl(23) v12, v9
+	WORD $0x4f3755cf // shl(23) v15, v14
+	WORD $0x6eac854a // sub v10, v10, v12
+	WORD $0x6eaf85ad // sub v13, v13, v15
+	FMOVQ 32(R19), F12
+	FMOVQ 32(R19), F15
+	WORD $0x4eacd54a // fsub v10, v10, v12
+	WORD $0x4eafd5ac // fsub v12, v13, v15
+	WORD $0x4e21d929 // scvtf v9, v9
+	WORD $0x4e21d9ce // scvtf v14, v14
+	FMOVQ 416(R19), F13
 	FMOVQ 416(R19), F15
-	FMOVQ 416(R19), F19
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 432(R19), F15
-	FMOVQ 432(R19), F19
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 448(R19), F13
-	FMOVQ 448(R19), F18
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	WORD $0x4e30ce72 // fmla v18, v19, v16
+	WORD $0x4e281da8 // and v8, v13, v8
+	WORD $0x4e2b1deb // and v11, v15, v11
+	WORD $0x4ea8d528 // fsub v8, v9, v8
+	WORD $0x4eabd5cd // fsub v13, v14, v11
+	FMOVQ 432(R19), F9
+	FMOVQ 432(R19), F14
+	FMOVQ 448(R19), F11
+	FMOVQ 448(R19), F15
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 464(R19), F11
 	FMOVQ 464(R19), F15
-	FMOVQ 464(R19), F19
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 480(R19), F13
-	FMOVQ 480(R19), F18
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	WORD $0x4e30ce72 // fmla v18, v19, v16
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 480(R19), F9
+	FMOVQ 480(R19), F14
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 496(R19), F11
 	FMOVQ 496(R19), F15
-	FMOVQ 496(R19), F19
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 512(R19), F13
-	FMOVQ 512(R19), F18
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	WORD $0x4e30ce72 // fmla v18, v19, v16
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 512(R19), F9
+	FMOVQ 512(R19), F14
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 528(R19), F11
 	FMOVQ 528(R19), F15
-	FMOVQ 528(R19), F19
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	WORD $0x6e2edded // fmul v13, v15, v14
-	WORD $0x6e30de72 // fmul v18, v19, v16
-	FMOVQ 544(R19), F15
-	FMOVQ 544(R19), F19
-	WORD $0x6e2fdd8f // fmul v15, v12, v15
-	WORD $0x6e33de33 // fmul v19, v17, v19
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	WORD $0x4e2fd5cd // fadd v13, v14, v15
-	WORD $0x4e33d60e // fadd v14, v16, v19
-	VMOV V14.B16, V15.B16
-	FMOVQ 560(R19), F14
-	FMOVQ 560(R19), F16
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	WORD $0x4e30ce2f // fmla v15, v17, v16
-	FMOVQ 576(R19), F12
-	FMOVQ 576(R19), F14
-	WORD $0x6ea4e58c // fcmgt v12, v12, v4
-	WORD $0x6ea5e5ce // fcmgt v14, v14, v5
-	WORD $0x6e641dac // bsl v12, v13, v4
-	WORD $0x6e651dee // bsl v14, v15, v5
-	VMOVI $0, V13.B16
-	VMOVI $0, V15.B16
-	WORD $0x6ea4e5ad // fcmgt v13, v13, v4
-	WORD $0x6ea5e5ef // fcmgt v15, v15, v5
-	VMOV V15.B16, V16.B16
-	FMOVQ 592(R19), F15
-	FMOVQ 592(R19), F17
-	WORD $0x6e6c1ded // bsl v13, v15, v12
-	WORD $0x6e6e1e30 // bsl v16, v17, v14
-	VMOVI $0, V12.B16
-	VMOVI $0, V14.B16
-	WORD $0x4e2ce484 // fcmeq v4, v4, v12
-	WORD $0x4e2ee4a5 // fcmeq v5, v5, v14
-	VMOV V5.B16, V12.B16
-	FMOVQ 608(R19), F5
-	FMOVQ 608(R19), F14
-	WORD $0x6e6d1ca4 // bsl v4, v5, v13
-	WORD $0x6e701dcc // bsl v12, v14, v16
-	VMOV V12.B16, V5.B16
-	FMOVQ 336(R19), F12
-	FMOVQ 336(R19), F13
-	WORD $0x6ea6e58c // fcmgt v12, v12, v6
-	WORD $0x6ea7e5af // fcmgt v15, v13, v7
-	FMOVQ 352(R19), F13
-	FMOVQ 352(R19), F14
-	WORD $0x6e2ddccd // fmul v13, v6, v13
-	WORD $0x6e2edcf0 // fmul v16, v7, v14
-	VMOV V12.B16, V14.B16
-	VMOV V15.B16, V17.B16
-	WORD $0x6e661dae // bsl v14, v13, v6
-	WORD $0x6e671e11 // bsl v17, v16, v7
-	FMOVQ 368(R19), F13
-	FMOVQ 368(R19), F16
-	WORD $0x6ead85cd // sub v13, v14, v13
-	WORD $0x6eb08630 // sub v16, v17, v16
-	WORD $0x4f2905ad // sshr(23) v13, v13
-	WORD $0x4f290612 // sshr(23) v18, v16
-	WORD $0x4f3755b0 // shl(23) v16, v13
-	WORD $0x4f375653 // shl(23) v19, v18
-	WORD $0x6eb085ce // sub v14, v14, v16
-	WORD $0x6eb38631 // sub v17, v17, v19
-	FMOVQ 32(R19), F16
-	FMOVQ 32(R19), F19
-	WORD $0x4eb0d5ce // fsub v14, v14, v16
-	WORD $0x4eb3d630 // fsub v16, v17, v19
-	WORD $0x4e21d9ad // scvtf v13, v13
-	WORD $0x4e21da52 // scvtf v18, v18
-	FMOVQ 384(R19), F17
-	FMOVQ 384(R19), F19
-	WORD $0x4e2c1e2c // and v12, v17, v12
-	WORD $0x4e2f1e6f // and v15, v19, v15
-	WORD $0x4eacd5ac // fsub v12, v13, v12
-	WORD $0x4eafd651 // fsub v17, v18, v15
-	FMOVQ 400(R19), F13
-	FMOVQ 400(R19), F18
-	FMOVQ 416(R19), F15
-	FMOVQ 416(R19), F19
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 432(R19), F15
-	FMOVQ 432(R19), F19
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 448(R19), F13
-	FMOVQ 448(R19), F18
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 464(R19), F15
-	FMOVQ 464(R19), F19
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 480(R19), F13
-	FMOVQ 480(R19), F18
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 496(R19), F15
-	FMOVQ 496(R19), F19
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 512(R19), F13
-	FMOVQ 512(R19), F18
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 528(R19), F15
-	FMOVQ 528(R19), F19
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	WORD $0x6e2edded // fmul v13, v15, v14
-	WORD $0x6e30de72 // fmul v18, v19, v16
-	FMOVQ 544(R19), F15
-	FMOVQ 544(R19), F19
-	WORD $0x6e2fdd8f // fmul v15, v12, v15
-	WORD $0x6e33de33 // fmul v19, v17, v19
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	WORD $0x4e2fd5cd // fadd v13, v14, v15
-	WORD $0x4e33d60e // fadd v14, v16, v19
-	VMOV V14.B16, V15.B16
-	FMOVQ 560(R19), F14
-	FMOVQ 560(R19), F16
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	WORD $0x4e30ce2f // fmla v15, v17, v16
-	FMOVQ 576(R19), F12
-	FMOVQ 576(R19), F14
-	WORD $0x6ea6e58c // fcmgt v12, v12, v6
-	WORD $0x6ea7e5ce // fcmgt v14, v14, v7
-	WORD $0x6e661dac // bsl v12, v13, v6
-	WORD $0x6e671dee // bsl v14, v15, v7
-	VMOVI $0, V13.B16
-	VMOVI $0, V15.B16
-	WORD $0x6ea6e5ad // fcmgt v13, v13, v6
-	WORD $0x6ea7e5ef // fcmgt v15, v15, v7
-	VMOV V15.B16, V16.B16
-	FMOVQ 592(R19), F15
-	FMOVQ 592(R19), F17
-	WORD $0x6e6c1ded // bsl v13, v15, v12
-	WORD $0x6e6e1e30 // bsl v16, v17, v14
-	VMOVI $0, V12.B16
-	VMOVI $0, V14.B16
-	WORD $0x4e2ce4c6 // fcmeq v6, v6, v12
-	WORD $0x4e2ee4e7 // fcmeq v7, v7, v14
-	VMOV V7.B16, V12.B16
-	FMOVQ 608(R19), F7
-	FMOVQ 608(R19), F14
-	WORD $0x6e6d1ce6 // bsl v6, v7, v13
-	WORD $0x6e701dcc // bsl v12, v14, v16
-	VMOV V12.B16, V7.B16
-	FMOVQ 336(R19), F12
-	FMOVQ 336(R19), F13
-	WORD $0x6ea8e58c // fcmgt v12, v12, v8
-	WORD $0x6ea9e5af // fcmgt v15, v13, v9
-	FMOVQ 352(R19), F13
-	FMOVQ 352(R19), F14
-	WORD $0x6e2ddd0d // fmul v13, v8, v13
-	WORD $0x6e2edd30 // fmul v16, v9, v14
-	VMOV V12.B16, V14.B16
-	VMOV V15.B16, V17.B16
-	WORD $0x6e681dae // bsl v14, v13, v8
-	WORD $0x6e691e11 // bsl v17, v16, v9
-	FMOVQ 368(R19), F13
-	FMOVQ 368(R19), F16
-	WORD $0x6ead85cd // sub v13, v14, v13
-	WORD $0x6eb08630 // sub v16, v17, v16
-	WORD $0x4f2905ad // sshr(23) v13, v13
-	WORD $0x4f290612 // sshr(23) v18, v16
-	WORD $0x4f3755b0 // shl(23) v16, v13
-	WORD $0x4f375653 // shl(23) v19, v18
-	WORD $0x6eb085ce // sub v14, v14, v16
-	WORD $0x6eb38631 // sub v17, v17, v19
-	FMOVQ 32(R19), F16
-	FMOVQ 32(R19), F19
-	WORD $0x4eb0d5ce // fsub v14, v14, v16
-	WORD $0x4eb3d630 // fsub v16, v17, v19
-	WORD $0x4e21d9ad // scvtf v13, v13
-	WORD $0x4e21da52 // scvtf v18, v18
-	FMOVQ 384(R19), F17
-	FMOVQ 384(R19), F19
-	WORD $0x4e2c1e2c // and v12, v17, v12
-	WORD $0x4e2f1e6f // and v15, v19, v15
-	WORD $0x4eacd5ac // fsub v12, v13, v12
-	WORD $0x4eafd651 // fsub v17, v18, v15
-	FMOVQ 400(R19), F13
-	FMOVQ 400(R19), F18
-	FMOVQ 416(R19), F15
-	FMOVQ 416(R19), F19
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 432(R19), F15
-	FMOVQ 432(R19), F19
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 448(R19), F13
-	FMOVQ 448(R19), F18
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 464(R19), F15
-	FMOVQ 464(R19), F19
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 480(R19), F13
-	FMOVQ 480(R19), F18
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 496(R19), F15
-	FMOVQ 496(R19), F19
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 512(R19), F13
-	FMOVQ 512(R19), F18
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 528(R19), F15
-	FMOVQ 528(R19), F19
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	WORD $0x6e2edded // fmul v13, v15, v14
-	WORD $0x6e30de72 // fmul v18, v19, v16
-	FMOVQ 544(R19), F15
-	FMOVQ 544(R19), F19
-	WORD $0x6e2fdd8f // fmul v15, v12, v15
-	WORD $0x6e33de33 // fmul v19, v17, v19
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	WORD $0x4e2fd5cd // fadd v13, v14, v15
-	WORD $0x4e33d60e // fadd v14, v16, v19
-	VMOV V14.B16, V15.B16
-	FMOVQ 560(R19), F14
-	FMOVQ 560(R19), F16
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	WORD $0x4e30ce2f // fmla v15, v17, v16
-	FMOVQ 576(R19), F12
-	FMOVQ 576(R19), F14
-	WORD $0x6ea8e58c // fcmgt v12, v12, v8
-	WORD $0x6ea9e5ce // fcmgt v14, v14, v9
-	WORD $0x6e681dac // bsl v12, v13, v8
-	WORD $0x6e691dee // bsl v14, v15, v9
-	VMOVI $0, V13.B16
-	VMOVI $0, V15.B16
-	WORD $0x6ea8e5ad // fcmgt v13, v13, v8
-	WORD $0x6ea9e5ef // fcmgt v15, v15, v9
-	VMOV V15.B16, V16.B16
-	FMOVQ 592(R19), F15
-	FMOVQ 592(R19), F17
-	WORD $0x6e6c1ded // bsl v13, v15, v12
-	WORD $0x6e6e1e30 // bsl v16, v17, v14
-	VMOVI $0, V12.B16
-	VMOVI $0, V14.B16
-	WORD $0x4e2ce508 // fcmeq v8, v8, v12
-	WORD $0x4e2ee529 // fcmeq v9, v9, v14
-	VMOV V9.B16, V12.B16
-	FMOVQ 608(R19), F9
-	FMOVQ 608(R19), F14
-	WORD $0x6e6d1d28 // bsl v8, v9, v13
-	WORD $0x6e701dcc // bsl v12, v14, v16
-	VMOV V12.B16, V9.B16
-	FMOVQ 336(R19), F12
-	FMOVQ 336(R19), F13
-	WORD $0x6eaae58c // fcmgt v12, v12, v10
-	WORD $0x6eabe5af // fcmgt v15, v13, v11
-	FMOVQ 352(R19), F13
-	FMOVQ 352(R19), F14
-	WORD $0x6e2ddd4d // fmul v13, v10, v13
-	WORD $0x6e2edd70 // fmul v16, v11, v14
-	VMOV V12.B16, V14.B16
-	VMOV V15.B16, V17.B16
-	WORD $0x6e6a1dae // bsl v14, v13, v10
-	WORD $0x6e6b1e11 // bsl v17, v16, v11
-	FMOVQ 368(R19), F13
-	FMOVQ 368(R19), F16
-	WORD $0x6ead85cd // sub v13, v14, v13
-	WORD $0x6eb08630 // sub v16, v17, v16
-	WORD $0x4f2905ad // sshr(23) v13, v13
-	WORD $0x4f290612 // sshr(23) v18, v16
-	WORD $0x4f3755b0 // shl(23) v16, v13
-	WORD $0x4f375653 // shl(23) v19, v18
-	WORD $0x6eb085ce // sub v14, v14, v16
-	WORD $0x6eb38631 // sub v17, v17, v19
-	FMOVQ 32(R19), F16
-	FMOVQ 32(R19), F19
-	WORD $0x4eb0d5ce // fsub v14, v14, v16
-	WORD $0x4eb3d630 // fsub v16, v17, v19
-	WORD $0x4e21d9ad // scvtf v13, v13
-	WORD $0x4e21da52 // scvtf v18, v18
-	FMOVQ 384(R19), F17
-	FMOVQ 384(R19), F19
-	WORD $0x4e2c1e2c // and v12, v17, v12
-	WORD $0x4e2f1e6f // and v15, v19, v15
-	WORD $0x4eacd5ac // fsub v12, v13, v12
-	WORD $0x4eafd651 // fsub v17, v18, v15
-	FMOVQ 400(R19), F13
-	FMOVQ 400(R19), F18
-	FMOVQ 416(R19), F15
-	FMOVQ 416(R19), F19
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 432(R19), F15
-	FMOVQ 432(R19), F19
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 448(R19), F13
-	FMOVQ 448(R19), F18
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 464(R19), F15
-	FMOVQ 464(R19), F19
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 480(R19), F13
-	FMOVQ 480(R19), F18
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 496(R19), F15
-	FMOVQ 496(R19), F19
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 512(R19), F13
-	FMOVQ 512(R19), F18
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 528(R19), F15
-	FMOVQ 528(R19), F19
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	WORD $0x6e2edded // fmul v13, v15, v14
-	WORD $0x6e30de72 // fmul v18, v19, v16
-	FMOVQ 544(R19), F15
-	FMOVQ 544(R19), F19
-	WORD $0x6e2fdd8f // fmul v15, v12, v15
-	WORD $0x6e33de33 // fmul v19, v17, v19
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	WORD $0x4e2fd5cd // fadd v13, v14, v15
-	WORD $0x4e33d60e // fadd v14, v16, v19
-	VMOV V14.B16, V15.B16
-	FMOVQ 560(R19), F14
-	FMOVQ 560(R19), F16
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	WORD $0x4e30ce2f // fmla v15, v17, v16
-	FMOVQ 576(R19), F12
-	FMOVQ 576(R19), F14
-	WORD $0x6eaae58c // fcmgt v12, v12, v10
-	WORD $0x6eabe5ce // fcmgt v14, v14, v11
-	WORD $0x6e6a1dac // bsl v12, v13, v10
-	WORD $0x6e6b1dee // bsl v14, v15, v11
-	VMOVI $0, V13.B16
-	VMOVI $0, V15.B16
-	WORD $0x6eaae5ad // fcmgt v13, v13, v10
-	WORD $0x6eabe5ef // fcmgt v15, v15, v11
-	VMOV V15.B16, V16.B16
-	FMOVQ 592(R19), F15
-	FMOVQ 592(R19), F17
-	WORD $0x6e6c1ded // bsl v13, v15, v12
-	WORD $0x6e6e1e30 // bsl v16, v17, v14
-	VMOVI $0, V12.B16
-	VMOVI $0, V14.B16
-	WORD $0x4e2ce54a // fcmeq v10, v10, v12
-	WORD $0x4e2ee56b // fcmeq v11, v11, v14
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 544(R19), F9
+	FMOVQ 544(R19), F14
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 560(R19), F11
+	FMOVQ 560(R19), F15
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	WORD $0x6e2add69 // fmul v9, v11, v10
+	WORD $0x6e2cddee // fmul v14, v15, v12
+	FMOVQ 576(R19), F11
+	FMOVQ 576(R19), F15
+	WORD $0x6e2bdd0b // fmul v11, v8, v11
+	WORD $0x6e2fddaf // fmul v15, v13, v15
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	WORD $0x4e2bd549 // fadd v9, v10, v11
+	WORD $0x4e2fd58a // fadd v10, v12, v15
+	VMOV V10.B16, V11.B16
+	FMOVQ 592(R19), F10
+	FMOVQ 592(R19), F12
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	WORD $0x4e2ccdab // fmla v11, v13, v12
+	FMOVQ 112(R19), F8
+	FMOVQ 112(R19), F10
+	WORD $0x6ea0e508 // fcmgt v8, v8, v0
+	WORD $0x6ea1e54a // fcmgt v10, v10, v1
+	WORD $0x6e601d28 // bsl v8, v9, v0
+	WORD $0x6e611d6a // bsl v10, v11, v1
+	VMOVI $0, V9.B16
+	VMOVI $0, V11.B16
+	WORD $0x6ea0e529 // fcmgt v9, v9, v0
+	WORD $0x6ea1e56b // fcmgt v11, v11, v1
 	VMOV V11.B16, V12.B16
 	FMOVQ 608(R19), F11
-	FMOVQ 608(R19), F14
-	WORD $0x6e6d1d6a // bsl v10, v11, v13
-	WORD $0x6e701dcc // bsl v12, v14, v16
-	VMOV V12.B16, V11.B16
-	B round7
-endif49:
-	// Tanh
-	FMOVQ 96(R19), F12
-	FMOVQ 96(R19), F13
-	WORD $0x4e2c1c8c // and v12, v4, v12
-	WORD $0x4e2d1cae // and v14, v5, v13
-	FMOVQ 624(R19), F13
-	FMOVQ 624(R19), F15
-	WORD $0x6e2ddd8c // fmul v12, v12, v13
-	WORD $0x6e2fddce // fmul v14, v14, v15
-	FMOVQ 640(R19), F13
-	FMOVQ 640(R19), F15
-	WORD $0x6eace5ad // fcmgt v13, v13, v12
-	WORD $0x6eaee5ef // fcmgt v15, v15, v14
-	VMOV V15.B16, V16.B16
-	FMOVQ 640(R19), F15
-	FMOVQ 640(R19), F17
-	WORD $0x6e6c1ded // bsl v13, v15, v12
-	WORD $0x6e6e1e30 // bsl v16, v17, v14
-	FMOVQ 192(R19), F12
-	FMOVQ 192(R19), F14
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x6e2ede0e // fmul v14, v16, v14
-	WORD $0x4e21898c // frintn v12, v12
-	WORD $0x4e2189ce // frintn v14, v14
-	FMOVQ 208(R19), F15
-	FMOVQ 208(R19), F17
-	WORD $0x4e2fcd8d // fmla v13, v12, v15
-	WORD $0x4e31cdd0 // fmla v16, v14, v17
-	FMOVQ 224(R19), F15
-	FMOVQ 224(R19), F17
-	WORD $0x4e2fcd8d // fmla v13, v12, v15
-	WORD $0x4e31cdd0 // fmla v16, v14, v17
-	FMOVQ 656(R19), F15
-	FMOVQ 656(R19), F18
-	FMOVQ 672(R19), F17
-	FMOVQ 672(R19), F19
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 688(R19), F17
-	FMOVQ 688(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 704(R19), F15
-	FMOVQ 704(R19), F18
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 720(R19), F17
-	FMOVQ 720(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	WORD $0x4ea1b9cf // fcvtzs v15, v14
-	FMOVQ 320(R19), F14
-	FMOVQ 320(R19), F18
-	WORD $0x4eae858c // add v12, v12, v14
-	WORD $0x4eb285f4 // add v20, v15, v18
-	WORD $0x4f3f058e // sshr(1) v14, v12
-	WORD $0x4f3f0695 // sshr(1) v21, v20
-	WORD $0x4f3755cf // shl(23) v15, v14
-	WORD $0x4f3756b6 // shl(23) v22, v21
-	FMOVQ 32(R19), F18
-	FMOVQ 32(R19), F23
-	WORD $0x6e2fde4f // fmul v15, v18, v15
-	WORD $0x6e36def2 // fmul v18, v23, v22
-	WORD $0x6eae858c // sub v12, v12, v14
-	WORD $0x6eb5868e // sub v14, v20, v21
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x4f3755ce // shl(23) v14, v14
-	WORD $0x6e2cddec // fmul v12, v15, v12
-	WORD $0x6e2ede4f // fmul v15, v18, v14
-	WORD $0x6e2dddae // fmul v14, v13, v13
-	WORD $0x6e30de12 // fmul v18, v16, v16
-	WORD $0x4e2ece2d // fmla v13, v17, v14
-	WORD $0x4e32ce70 // fmla v16, v19, v18
-	FMOVQ 32(R19), F14
-	FMOVQ 32(R19), F17
-	WORD $0x4eaed58e // fsub v14, v12, v14
-	WORD $0x4eb1d5f1 // fsub v17, v15, v17
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	FMOVQ 736(R19), F12
-	FMOVQ 736(R19), F13
-	WORD $0x4e2cd5cc // fadd v12, v14, v12
-	WORD $0x4e2dd62d // fadd v13, v17, v13
-	WORD $0x6e2cfdcc // fdiv v12, v14, v12
-	WORD $0x6e2dfe2e // fdiv v14, v17, v13
-	FMOVQ 96(R19), F13
-	FMOVQ 96(R19), F15
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	WORD $0x4e2f1dce // and v14, v14, v15
-	FMOVQ 112(R19), F13
-	FMOVQ 112(R19), F15
-	WORD $0x4e2d1c84 // and v4, v4, v13
-	WORD $0x4e2f1ca5 // and v5, v5, v15
-	WORD $0x4ea41d84 // orr v4, v12, v4
-	WORD $0x4ea51dc5 // orr v5, v14, v5
-	FMOVQ 96(R19), F12
-	FMOVQ 96(R19), F13
-	WORD $0x4e2c1ccc // and v12, v6, v12
-	WORD $0x4e2d1cee // and v14, v7, v13
-	FMOVQ 624(R19), F13
-	FMOVQ 624(R19), F15
-	WORD $0x6e2ddd8c // fmul v12, v12, v13
-	WORD $0x6e2fddce // fmul v14, v14, v15
-	FMOVQ 640(R19), F13
-	FMOVQ 640(R19), F15
-	WORD $0x6eace5ad // fcmgt v13, v13, v12
-	WORD $0x6eaee5ef // fcmgt v15, v15, v14
-	VMOV V15.B16, V16.B16
-	FMOVQ 640(R19), F15
-	FMOVQ 640(R19), F17
-	WORD $0x6e6c1ded // bsl v13, v15, v12
-	WORD $0x6e6e1e30 // bsl v16, v17, v14
-	FMOVQ 192(R19), F12
-	FMOVQ 192(R19), F14
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x6e2ede0e // fmul v14, v16, v14
-	WORD $0x4e21898c // frintn v12, v12
-	WORD $0x4e2189ce // frintn v14, v14
-	FMOVQ 208(R19), F15
-	FMOVQ 208(R19), F17
-	WORD $0x4e2fcd8d // fmla v13, v12, v15
-	WORD $0x4e31cdd0 // fmla v16, v14, v17
-	FMOVQ 224(R19), F15
-	FMOVQ 224(R19), F17
-	WORD $0x4e2fcd8d // fmla v13, v12, v15
-	WORD $0x4e31cdd0 // fmla v16, v14, v17
-	FMOVQ 656(R19), F15
-	FMOVQ 656(R19), F18
-	FMOVQ 672(R19), F17
-	FMOVQ 672(R19), F19
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 688(R19), F17
-	FMOVQ 688(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 704(R19), F15
-	FMOVQ 704(R19), F18
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 720(R19), F17
-	FMOVQ 720(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	WORD $0x4ea1b9cf // fcvtzs v15, v14
-	FMOVQ 320(R19), F14
-	FMOVQ 320(R19), F18
-	WORD $0x4eae858c // add v12, v12, v14
-	WORD $0x4eb285f4 // add v20, v15, v18
-	WORD $0x4f3f058e // sshr(1) v14, v12
-	WORD $0x4f3f0695 // sshr(1) v21, v20
-	WORD $0x4f3755cf // shl(23) v15, v14
-	WORD $0x4f3756b6 // shl(23) v22, v21
-	FMOVQ 32(R19), F18
-	FMOVQ 32(R19), F23
-	WORD $0x6e2fde4f // fmul v15, v18, v15
-	WORD $0x6e36def2 // fmul v18, v23, v22
-	WORD $0x6eae858c // sub v12, v12, v14
-	WORD $0x6eb5868e // sub v14, v20, v21
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x4f3755ce // shl(23) v14, v14
-	WORD $0x6e2cddec // fmul v12, v15, v12
-	WORD $0x6e2ede4f // fmul v15, v18, v14
-	WORD $0x6e2dddae // fmul v14, v13, v13
-	WORD $0x6e30de12 // fmul v18, v16, v16
-	WORD $0x4e2ece2d // fmla v13, v17, v14
-	WORD $0x4e32ce70 // fmla v16, v19, v18
-	FMOVQ 32(R19), F14
-	FMOVQ 32(R19), F17
-	WORD $0x4eaed58e // fsub v14, v12, v14
-	WORD $0x4eb1d5f1 // fsub v17, v15, v17
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	FMOVQ 736(R19), F12
-	FMOVQ 736(R19), F13
-	WORD $0x4e2cd5cc // fadd v12, v14, v12
-	WORD $0x4e2dd62d // fadd v13, v17, v13
-	WORD $0x6e2cfdcc // fdiv v12, v14, v12
-	WORD $0x6e2dfe2e // fdiv v14, v17, v13
-	FMOVQ 96(R19), F13
-	FMOVQ 96(R19), F15
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	WORD $0x4e2f1dce // and v14, v14, v15
-	FMOVQ 112(R19), F13
-	FMOVQ 112(R19), F15
-	WORD $0x4e2d1cc6 // and v6, v6, v13
-	WORD $0x4e2f1ce7 // and v7, v7, v15
-	WORD $0x4ea61d86 // orr v6, v12, v6
-	WORD $0x4ea71dc7 // orr v7, v14, v7
-	FMOVQ 96(R19), F12
-	FMOVQ 96(R19), F13
-	WORD $0x4e2c1d0c // and v12, v8, v12
-	WORD $0x4e2d1d2e // and v14, v9, v13
-	FMOVQ 624(R19), F13
-	FMOVQ 624(R19), F15
-	WORD $0x6e2ddd8c // fmul v12, v12, v13
-	WORD $0x6e2fddce // fmul v14, v14, v15
-	FMOVQ 640(R19), F13
-	FMOVQ 640(R19), F15
-	WORD $0x6eace5ad // fcmgt v13, v13, v12
-	WORD $0x6eaee5ef // fcmgt v15, v15, v14
-	VMOV V15.B16, V16.B16
-	FMOVQ 640(R19), F15
-	FMOVQ 640(R19), F17
-	WORD $0x6e6c1ded // bsl v13, v15, v12
-	WORD $0x6e6e1e30 // bsl v16, v17, v14
-	FMOVQ 192(R19), F12
-	FMOVQ 192(R19), F14
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x6e2ede0e // fmul v14, v16, v14
-	WORD $0x4e21898c // frintn v12, v12
-	WORD $0x4e2189ce // frintn v14, v14
-	FMOVQ 208(R19), F15
-	FMOVQ 208(R19), F17
-	WORD $0x4e2fcd8d // fmla v13, v12, v15
-	WORD $0x4e31cdd0 // fmla v16, v14, v17
-	FMOVQ 224(R19), F15
-	FMOVQ 224(R19), F17
-	WORD $0x4e2fcd8d // fmla v13, v12, v15
-	WORD $0x4e31cdd0 // fmla v16, v14, v17
-	FMOVQ 656(R19), F15
-	FMOVQ 656(R19), F18
-	FMOVQ 672(R19), F17
-	FMOVQ 672(R19), F19
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 688(R19), F17
-	FMOVQ 688(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 704(R19), F15
-	FMOVQ 704(R19), F18
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 720(R19), F17
-	FMOVQ 720(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	WORD $0x4ea1b9cf // fcvtzs v15, v14
-	FMOVQ 320(R19), F14
-	FMOVQ 320(R19), F18
-	WORD $0x4eae858c // add v12, v12, v14
-	WORD $0x4eb285f4 // add v20, v15, v18
-	WORD $0x4f3f058e // sshr(1) v14, v12
-	WORD $0x4f3f0695 // sshr(1) v21, v20
-	WORD $0x4f3755cf // shl(23) v15, v14
-	WORD $0x4f3756b6 // shl(23) v22, v21
-	FMOVQ 32(R19), F18
-	FMOVQ 32(R19), F23
-	WORD $0x6e2fde4f // fmul v15, v18, v15
-	WORD $0x6e36def2 // fmul v18, v23, v22
-	WORD $0x6eae858c // sub v12, v12, v14
-	WORD $0x6eb5868e // sub v14, v20, v21
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x4f3755ce // shl(23) v14, v14
-	WORD $0x6e2cddec // fmul v12, v15, v12
-	WORD $0x6e2ede4f // fmul v15, v18, v14
-	WORD $0x6e2dddae // fmul v14, v13, v13
-	WORD $0x6e30de12 // fmul v18, v16, v16
-	WORD $0x4e2ece2d // fmla v13, v17, v14
-	WORD $0x4e32ce70 // fmla v16, v19, v18
-	FMOVQ 32(R19), F14
-	FMOVQ 32(R19), F17
-	WORD $0x4eaed58e // fsub v14, v12, v14
-	WORD $0x4eb1d5f1 // fsub v17, v15, v17
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	FMOVQ 736(R19), F12
-	FMOVQ 736(R19), F13
-	WORD $0x4e2cd5cc // fadd v12, v14, v12
-	WORD $0x4e2dd62d // fadd v13, v17, v13
-	WORD $0x6e2cfdcc // fdiv v12, v14, v12
-	WORD $0x6e2dfe2e // fdiv v14, v17, v13
-	FMOVQ 96(R19), F13
-	FMOVQ 96(R19), F15
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	WORD $0x4e2f1dce // and v14, v14, v15
-	FMOVQ 112(R19), F13
-	FMOVQ 112(R19), F15
-	WORD $0x4e2d1d08 // and v8, v8, v13
-	WORD $0x4e2f1d29 // and v9, v9, v15
-	WORD $0x4ea81d88 // orr v8, v12, v8
-	WORD $0x4ea91dc9 // orr v9, v14, v9
-	FMOVQ 96(R19), F12
-	FMOVQ 96(R19), F13
-	WORD $0x4e2c1d4c // and v12, v10, v12
-	WORD $0x4e2d1d6e // and v14, v11, v13
-	FMOVQ 624(R19), F13
-	FMOVQ 624(R19), F15
-	WORD $0x6e2ddd8c // fmul v12, v12, v13
-	WORD $0x6e2fddce // fmul v14, v14, v15
-	FMOVQ 640(R19), F13
-	FMOVQ 640(R19), F15
-	WORD $0x6eace5ad // fcmgt v13, v13, v12
-	WORD $0x6eaee5ef // fcmgt v15, v15, v14
-	VMOV V15.B16, V16.B16
-	FMOVQ 640(R19), F15
-	FMOVQ 640(R19), F17
-	WORD $0x6e6c1ded // bsl v13, v15, v12
-	WORD $0x6e6e1e30 // bsl v16, v17, v14
-	FMOVQ 192(R19), F12
-	FMOVQ 192(R19), F14
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x6e2ede0e // fmul v14, v16, v14
-	WORD $0x4e21898c // frintn v12, v12
-	WORD $0x4e2189ce // frintn v14, v14
-	FMOVQ 208(R19), F15
-	FMOVQ 208(R19), F17
-	WORD $0x4e2fcd8d // fmla v13, v12, v15
-	WORD $0x4e31cdd0 // fmla v16, v14, v17
-	FMOVQ 224(R19), F15
-	FMOVQ 224(R19), F17
-	WORD $0x4e2fcd8d // fmla v13, v12, v15
-	WORD $0x4e31cdd0 // fmla v16, v14, v17
-	FMOVQ 656(R19), F15
-	FMOVQ 656(R19), F18
-	FMOVQ 672(R19), F17
-	FMOVQ 672(R19), F19
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 688(R19), F17
-	FMOVQ 688(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 704(R19), F15
-	FMOVQ 704(R19), F18
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 720(R19), F17
-	FMOVQ 720(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	WORD $0x4ea1b9cf // fcvtzs v15, v14
-	FMOVQ 320(R19), F14
-	FMOVQ 320(R19), F18
-	WORD $0x4eae858c // add v12, v12, v14
-	WORD $0x4eb285f4 // add v20, v15, v18
-	WORD $0x4f3f058e // sshr(1) v14, v12
-	WORD $0x4f3f0695 // sshr(1) v21, v20
-	WORD $0x4f3755cf // shl(23) v15, v14
-	WORD $0x4f3756b6 // shl(23) v22, v21
-	FMOVQ 32(R19), F18
-	FMOVQ 32(R19), F23
-	WORD $0x6e2fde4f // fmul v15, v18, v15
-	WORD $0x6e36def2 // fmul v18, v23, v22
-	WORD $0x6eae858c // sub v12, v12, v14
-	WORD $0x6eb5868e // sub v14, v20, v21
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x4f3755ce // shl(23) v14, v14
-	WORD $0x6e2cddec // fmul v12, v15, v12
-	WORD $0x6e2ede4f // fmul v15, v18, v14
-	WORD $0x6e2dddae // fmul v14, v13, v13
-	WORD $0x6e30de12 // fmul v18, v16, v16
-	WORD $0x4e2ece2d // fmla v13, v17, v14
-	WORD $0x4e32ce70 // fmla v16, v19, v18
-	FMOVQ 32(R19), F14
-	FMOVQ 32(R19), F17
-	WORD $0x4eaed58e // fsub v14, v12, v14
-	WORD $0x4eb1d5f1 // fsub v17, v15, v17
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	FMOVQ 736(R19), F12
-	FMOVQ 736(R19), F13
-	WORD $0x4e2cd5cc // fadd v12, v14, v12
-	WORD $0x4e2dd62d // fadd v13, v17, v13
-	WORD $0x6e2cfdcc // fdiv v12, v14, v12
-	WORD $0x6e2dfe2e // fdiv v14, v17, v13
-	FMOVQ 96(R19), F13
-	FMOVQ 96(R19), F15
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	WORD $0x4e2f1dce // and v14, v14, v15
-	FMOVQ 112(R19), F13
-	FMOVQ 112(R19), F15
-	WORD $0x4e2d1d4a // and v10, v10, v13
-	WORD $0x4e2f1d6b // and v11, v11, v15
-	WORD $0x4eaa1d8a // orr v10, v12, v10
-	WORD $0x4eab1dcb // orr v11, v14, v11
-	B round7
-endif38:
-	CMP $48, R8
-	BGE endif50
-	CMP $45, R8
-	BGE endif51
-	CMP $43, R8
-	BGE endif52
-	// Erf
-	FMOVQ 96(R19), F12
-	FMOVQ 96(R19), F13
-	WORD $0x4e2c1c8c // and v12, v4, v12
-	WORD $0x4e2d1cae // and v14, v5, v13
-	FMOVQ 752(R19), F13
-	FMOVQ 752(R19), F15
-	WORD $0x6eade58d // fcmgt v13, v12, v13
-	WORD $0x6eafe5cf // fcmgt v15, v14, v15
-	VMOV V15.B16, V16.B16
-	FMOVQ 752(R19), F15
-	FMOVQ 752(R19), F17
-	WORD $0x6e6c1ded // bsl v13, v15, v12
-	WORD $0x6e6e1e30 // bsl v16, v17, v14
-	WORD $0x6e2dddac // fmul v12, v13, v13
-	WORD $0x6e30de11 // fmul v17, v16, v16
-	FMOVQ 768(R19), F14
-	FMOVQ 768(R19), F18
-	FMOVQ 784(R19), F15
-	FMOVQ 784(R19), F19
-	WORD $0x4e2ccdee // fmla v14, v15, v12
-	WORD $0x4e31ce72 // fmla v18, v19, v17
-	FMOVQ 800(R19), F15
-	FMOVQ 800(R19), F19
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	WORD $0x4e31ce53 // fmla v19, v18, v17
-	FMOVQ 816(R19), F14
-	FMOVQ 816(R19), F18
-	WORD $0x4e2ccdee // fmla v14, v15, v12
-	WORD $0x4e31ce72 // fmla v18, v19, v17
-	FMOVQ 832(R19), F15
-	FMOVQ 832(R19), F19
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	WORD $0x4e31ce53 // fmla v19, v18, v17
-	FMOVQ 848(R19), F14
-	FMOVQ 848(R19), F18
-	WORD $0x4e2ccdee // fmla v14, v15, v12
-	WORD $0x4e31ce72 // fmla v18, v19, v17
-	FMOVQ 864(R19), F12
-	FMOVQ 864(R19), F17
-	FMOVQ 880(R19), F15
-	FMOVQ 880(R19), F19
-	WORD $0x4e2dcdec // fmla v12, v15, v13
-	WORD $0x4e30ce71 // fmla v17, v19, v16
-	FMOVQ 896(R19), F15
-	FMOVQ 896(R19), F19
-	WORD $0x4e2dcd8f // fmla v15, v12, v13
-	WORD $0x4e30ce33 // fmla v19, v17, v16
-	FMOVQ 912(R19), F12
-	FMOVQ 912(R19), F17
-	WORD $0x4e2dcdec // fmla v12, v15, v13
-	WORD $0x4e30ce71 // fmla v17, v19, v16
-	FMOVQ 928(R19), F15
-	FMOVQ 928(R19), F19
-	WORD $0x4e2dcd8f // fmla v15, v12, v13
-	WORD $0x4e30ce33 // fmla v19, v17, v16
-	FMOVQ 944(R19), F12
-	FMOVQ 944(R19), F17
-	WORD $0x4e2dcdec // fmla v12, v15, v13
-	WORD $0x4e30ce71 // fmla v17, v19, v16
-	FMOVQ 112(R19), F15
-	FMOVQ 112(R19), F19
-	WORD $0x6e2f1daf // eor v15, v13, v15
-	WORD $0x6e331e13 // eor v19, v16, v19
-	WORD $0x4e2dcd8f // fmla v15, v12, v13
-	WORD $0x4e30ce33 // fmla v19, v17, v16
-	FMOVQ 192(R19), F12
-	FMOVQ 192(R19), F17
-	WORD $0x6e2cddec // fmul v12, v15, v12
-	WORD $0x6e31de71 // fmul v17, v19, v17
-	WORD $0x4e21898c // frintn v12, v12
-	WORD $0x4e218a31 // frintn v17, v17
-	VMOV V19.B16, V20.B16
-	FMOVQ 208(R19), F19
-	FMOVQ 208(R19), F21
-	WORD $0x4e33cd8f // fmla v15, v12, v19
-	WORD $0x4e35ce34 // fmla v20, v17, v21
-	FMOVQ 224(R19), F19
-	FMOVQ 224(R19), F21
-	WORD $0x4e33cd8f // fmla v15, v12, v19
-	WORD $0x4e35ce34 // fmla v20, v17, v21
-	FMOVQ 240(R19), F19
-	FMOVQ 240(R19), F22
-	FMOVQ 256(R19), F21
-	FMOVQ 256(R19), F23
-	WORD $0x4e2fceb3 // fmla v19, v21, v15
-	WORD $0x4e34cef6 // fmla v22, v23, v20
-	FMOVQ 272(R19), F21
-	FMOVQ 272(R19), F23
-	WORD $0x4e2fce75 // fmla v21, v19, v15
-	WORD $0x4e34ced7 // fmla v23, v22, v20
-	FMOVQ 288(R19), F19
-	FMOVQ 288(R19), F22
-	WORD $0x4e2fceb3 // fmla v19, v21, v15
-	WORD $0x4e34cef6 // fmla v22, v23, v20
-	FMOVQ 304(R19), F21
-	FMOVQ 304(R19), F23
-	WORD $0x4e2fce75 // fmla v21, v19, v15
-	WORD $0x4e34ced7 // fmla v23, v22, v20
-	FMOVQ 32(R19), F19
-	FMOVQ 32(R19), F22
-	WORD $0x4e2fceb3 // fmla v19, v21, v15
-	WORD $0x4e34cef6 // fmla v22, v23, v20
-	FMOVQ 32(R19), F21
-	FMOVQ 32(R19), F23
-	WORD $0x4e2fce75 // fmla v21, v19, v15
-	WORD $0x4e34ced7 // fmla v23, v22, v20
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	WORD $0x4ea1ba31 // fcvtzs v17, v17
-	FMOVQ 320(R19), F15
-	FMOVQ 320(R19), F19
-	WORD $0x4eaf858c // add v12, v12, v15
-	WORD $0x4eb38633 // add v19, v17, v19
-	WORD $0x4f3f058f // sshr(1) v15, v12
-	WORD $0x4f3f0674 // sshr(1) v20, v19
-	WORD $0x4f3755f1 // shl(23) v17, v15
-	WORD $0x4f375696 // shl(23) v22, v20
-	WORD $0x6e31deb1 // fmul v17, v21, v17
-	WORD $0x6e36def5 // fmul v21, v23, v22
-	WORD $0x6eaf858c // sub v12, v12, v15
-	WORD $0x6eb4866f // sub v15, v19, v20
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x4f3755ef // shl(23) v15, v15
-	WORD $0x6e2cde2c // fmul v12, v17, v12
-	WORD $0x6e2fdeb1 // fmul v17, v21, v15
-	FMOVQ 32(R19), F15
-	FMOVQ 32(R19), F19
-	WORD $0x4eacd5ec // fsub v12, v15, v12
-	WORD $0x4eb1d673 // fsub v19, v19, v17
-	FMOVQ 960(R19), F15
-	FMOVQ 960(R19), F17
-	WORD $0x6eade5ef // fcmgt v15, v15, v13
-	WORD $0x6eb0e634 // fcmgt v20, v17, v16
-	VMOV V13.B16, V17.B16
-	VMOV V16.B16, V21.B16
-	WORD $0x4e2dcdd1 // fmla v17, v14, v13
-	WORD $0x4e30ce55 // fmla v21, v18, v16
-	VMOV V15.B16, V13.B16
-	VMOV V20.B16, V14.B16
-	WORD $0x6e6c1e2d // bsl v13, v17, v12
-	WORD $0x6e731eae // bsl v14, v21, v19
-	FMOVQ 112(R19), F12
-	FMOVQ 112(R19), F15
-	WORD $0x4e2c1c84 // and v4, v4, v12
-	WORD $0x4e2f1ca5 // and v5, v5, v15
-	WORD $0x4ea41da4 // orr v4, v13, v4
-	WORD $0x4ea51dc5 // orr v5, v14, v5
-	FMOVQ 96(R19), F12
-	FMOVQ 96(R19), F13
-	WORD $0x4e2c1ccc // and v12, v6, v12
-	WORD $0x4e2d1cee // and v14, v7, v13
-	FMOVQ 752(R19), F13
-	FMOVQ 752(R19), F15
-	WORD $0x6eade58d // fcmgt v13, v12, v13
-	WORD $0x6eafe5cf // fcmgt v15, v14, v15
-	VMOV V15.B16, V16.B16
-	FMOVQ 752(R19), F15
-	FMOVQ 752(R19), F17
-	WORD $0x6e6c1ded // bsl v13, v15, v12
-	WORD $0x6e6e1e30 // bsl v16, v17, v14
-	WORD $0x6e2dddac // fmul v12, v13, v13
-	WORD $0x6e30de11 // fmul v17, v16, v16
-	FMOVQ 768(R19), F14
-	FMOVQ 768(R19), F18
-	FMOVQ 784(R19), F15
-	FMOVQ 784(R19), F19
-	WORD $0x4e2ccdee // fmla v14, v15, v12
-	WORD $0x4e31ce72 // fmla v18, v19, v17
-	FMOVQ 800(R19), F15
-	FMOVQ 800(R19), F19
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	WORD $0x4e31ce53 // fmla v19, v18, v17
-	FMOVQ 816(R19), F14
-	FMOVQ 816(R19), F18
-	WORD $0x4e2ccdee // fmla v14, v15, v12
-	WORD $0x4e31ce72 // fmla v18, v19, v17
-	FMOVQ 832(R19), F15
-	FMOVQ 832(R19), F19
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	WORD $0x4e31ce53 // fmla v19, v18, v17
-	FMOVQ 848(R19), F14
-	FMOVQ 848(R19), F18
-	WORD $0x4e2ccdee // fmla v14, v15, v12
-	WORD $0x4e31ce72 // fmla v18, v19, v17
-	FMOVQ 864(R19), F12
-	FMOVQ 864(R19), F17
-	FMOVQ 880(R19), F15
-	FMOVQ 880(R19), F19
-	WORD $0x4e2dcdec // fmla v12, v15, v13
-	WORD $0x4e30ce71 // fmla v17, v19, v16
-	FMOVQ 896(R19), F15
-	FMOVQ 896(R19), F19
-	WORD $0x4e2dcd8f // fmla v15, v12, v13
-	WORD $0x4e30ce33 // fmla v19, v17, v16
-	FMOVQ 912(R19), F12
-	FMOVQ 912(R19), F17
-	WORD $0x4e2dcdec // fmla v12, v15, v13
-	WORD $0x4e30ce71 // fmla v17, v19, v16
-	FMOVQ 928(R19), F15
-	FMOVQ 928(R19), F19
-	WORD $0x4e2dcd8f // fmla v15, v12, v13
-	WORD $0x4e30ce33 // fmla v19, v17, v16
-	FMOVQ 944(R19), F12
-	FMOVQ 944(R19), F17
-	WORD $0x4e2dcdec // fmla v12, v15, v13
-	WORD $0x4e30ce71 // fmla v17, v19, v16
-	FMOVQ 112(R19), F15
-	FMOVQ 112(R19), F19
-	WORD $0x6e2f1daf // eor v15, v13, v15
-	WORD $0x6e331e13 // eor v19, v16, v19
-	WORD $0x4e2dcd8f // fmla v15, v12, v13
-	WORD $0x4e30ce33 // fmla v19, v17, v16
-	FMOVQ 192(R19), F12
-	FMOVQ 192(R19), F17
-	WORD $0x6e2cddec // fmul v12, v15, v12
-	WORD $0x6e31de71 // fmul v17, v19, v17
-	WORD $0x4e21898c // frintn v12, v12
-	WORD $0x4e218a31 // frintn v17, v17
-	VMOV V19.B16, V20.B16
-	FMOVQ 208(R19), F19
-	FMOVQ 208(R19), F21
-	WORD $0x4e33cd8f // fmla v15, v12, v19
-	WORD $0x4e35ce34 // fmla v20, v17, v21
-	FMOVQ 224(R19), F19
-	FMOVQ 224(R19), F21
-	WORD $0x4e33cd8f // fmla v15, v12, v19
-	WORD $0x4e35ce34 // fmla v20, v17, v21
-	FMOVQ 240(R19), F19
-	FMOVQ 240(R19), F22
-	FMOVQ 256(R19), F21
-	FMOVQ 256(R19), F23
-	WORD $0x4e2fceb3 // fmla v19, v21, v15
-	WORD $0x4e34cef6 // fmla v22, v23, v20
-	FMOVQ 272(R19), F21
-	FMOVQ 272(R19), F23
-	WORD $0x4e2fce75 // fmla v21, v19, v15
-	WORD $0x4e34ced7 // fmla v23, v22, v20
-	FMOVQ 288(R19), F19
-	FMOVQ 288(R19), F22
-	WORD $0x4e2fceb3 // fmla v19, v21, v15
-	WORD $0x4e34cef6 // fmla v22, v23, v20
-	FMOVQ 304(R19), F21
-	FMOVQ 304(R19), F23
-	WORD $0x4e2fce75 // fmla v21, v19, v15
-	WORD $0x4e34ced7 // fmla v23, v22, v20
-	FMOVQ 32(R19), F19
-	FMOVQ 32(R19), F22
-	WORD $0x4e2fceb3 // fmla v19, v21, v15
-	WORD $0x4e34cef6 // fmla v22, v23, v20
-	FMOVQ 32(R19), F21
-	FMOVQ 32(R19), F23
-	WORD $0x4e2fce75 // fmla v21, v19, v15
-	WORD $0x4e34ced7 // fmla v23, v22, v20
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	WORD $0x4ea1ba31 // fcvtzs v17, v17
-	FMOVQ 320(R19), F15
-	FMOVQ 320(R19), F19
-	WORD $0x4eaf858c // add v12, v12, v15
-	WORD $0x4eb38633 // add v19, v17, v19
-	WORD $0x4f3f058f // sshr(1) v15, v12
-	WORD $0x4f3f0674 // sshr(1) v20, v19
-	WORD $0x4f3755f1 // shl(23) v17, v15
-	WORD $0x4f375696 // shl(23) v22, v20
-	WORD $0x6e31deb1 // fmul v17, v21, v17
-	WORD $0x6e36def5 // fmul v21, v23, v22
-	WORD $0x6eaf858c // sub v12, v12, v15
-	WORD $0x6eb4866f // sub v15, v19, v20
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x4f3755ef // shl(23) v15, v15
-	WORD $0x6e2cde2c // fmul v12, v17, v12
-	WORD $0x6e2fdeb1 // fmul v17, v21, v15
-	FMOVQ 32(R19), F15
-	FMOVQ 32(R19), F19
-	WORD $0x4eacd5ec // fsub v12, v15, v12
-	WORD $0x4eb1d673 // fsub v19, v19, v17
-	FMOVQ 960(R19), F15
-	FMOVQ 960(R19), F17
-	WORD $0x6eade5ef // fcmgt v15, v15, v13
-	WORD $0x6eb0e634 // fcmgt v20, v17, v16
-	VMOV V13.B16, V17.B16
-	VMOV V16.B16, V21.B16
-	WORD $0x4e2dcdd1 // fmla v17, v14, v13
-	WORD $0x4e30ce55 // fmla v21, v18, v16
-	VMOV V15.B16, V13.B16
-	VMOV V20.B16, V14.B16
-	WORD $0x6e6c1e2d // bsl v13, v17, v12
-	WORD $0x6e731eae // bsl v14, v21, v19
-	FMOVQ 112(R19), F12
-	FMOVQ 112(R19), F15
-	WORD $0x4e2c1cc6 // and v6, v6, v12
-	WORD $0x4e2f1ce7 // and v7, v7, v15
-	WORD $0x4ea61da6 // orr v6, v13, v6
-	WORD $0x4ea71dc7 // orr v7, v14, v7
-	FMOVQ 96(R19), F12
-	FMOVQ 96(R19), F13
-	WORD $0x4e2c1d0c // and v12, v8, v12
-	WORD $0x4e2d1d2e // and v14, v9, v13
-	FMOVQ 752(R19), F13
-	FMOVQ 752(R19), F15
-	WORD $0x6eade58d // fcmgt v13, v12, v13
-	WORD $0x6eafe5cf // fcmgt v15, v14, v15
-	VMOV V15.B16, V16.B16
-	FMOVQ 752(R19), F15
-	FMOVQ 752(R19), F17
-	WORD $0x6e6c1ded // bsl v13, v15, v12
-	WORD $0x6e6e1e30 // bsl v16, v17, v14
-	WORD $0x6e2dddac // fmul v12, v13, v13
-	WORD $0x6e30de11 // fmul v17, v16, v16
-	FMOVQ 768(R19), F14
-	FMOVQ 768(R19), F18
-	FMOVQ 784(R19), F15
-	FMOVQ 784(R19), F19
-	WORD $0x4e2ccdee // fmla v14, v15, v12
-	WORD $0x4e31ce72 // fmla v18, v19, v17
-	FMOVQ 800(R19), F15
-	FMOVQ 800(R19), F19
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	WORD $0x4e31ce53 // fmla v19, v18, v17
-	FMOVQ 816(R19), F14
-	FMOVQ 816(R19), F18
-	WORD $0x4e2ccdee // fmla v14, v15, v12
-	WORD $0x4e31ce72 // fmla v18, v19, v17
-	FMOVQ 832(R19), F15
-	FMOVQ 832(R19), F19
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	WORD $0x4e31ce53 // fmla v19, v18, v17
-	FMOVQ 848(R19), F14
-	FMOVQ 848(R19), F18
-	WORD $0x4e2ccdee // fmla v14, v15, v12
-	WORD $0x4e31ce72 // fmla v18, v19, v17
-	FMOVQ 864(R19), F12
-	FMOVQ 864(R19), F17
-	FMOVQ 880(R19), F15
-	FMOVQ 880(R19), F19
-	WORD $0x4e2dcdec // fmla v12, v15, v13
-	WORD $0x4e30ce71 // fmla v17, v19, v16
-	FMOVQ 896(R19), F15
-	FMOVQ 896(R19), F19
-	WORD $0x4e2dcd8f // fmla v15, v12, v13
-	WORD $0x4e30ce33 // fmla v19, v17, v16
-	FMOVQ 912(R19), F12
-	FMOVQ 912(R19), F17
-	WORD $0x4e2dcdec // fmla v12, v15, v13
-	WORD $0x4e30ce71 // fmla v17, v19, v16
-	FMOVQ 928(R19), F15
-	FMOVQ 928(R19), F19
-	WORD $0x4e2dcd8f // fmla v15, v12, v13
-	WORD $0x4e30ce33 // fmla v19, v17, v16
-	FMOVQ 944(R19), F12
-	FMOVQ 944(R19), F17
-	WORD $0x4e2dcdec // fmla v12, v15, v13
-	WORD $0x4e30ce71 // fmla v17, v19, v16
-	FMOVQ 112(R19), F15
-	FMOVQ 112(R19), F19
-	WORD $0x6e2f1daf // eor v15, v13, v15
-	WORD $0x6e331e13 // eor v19, v16, v19
-	WORD $0x4e2dcd8f // fmla v15, v12, v13
-	WORD $0x4e30ce33 // fmla v19, v17, v16
-	FMOVQ 192(R19), F12
-	FMOVQ 192(R19), F17
-	WORD $0x6e2cddec // fmul v12, v15, v12
-	WORD $0x6e31de71 // fmul v17, v19, v17
-	WORD $0x4e21898c // frintn v12, v12
-	WORD $0x4e218a31 // frintn v17, v17
-	VMOV V19.B16, V20.B16
-	FMOVQ 208(R19), F19
-	FMOVQ 208(R19), F21
-	WORD $0x4e33cd8f // fmla v15, v12, v19
-	WORD $0x4e35ce34 // fmla v20, v17, v21
-	FMOVQ 224(R19), F19
-	FMOVQ 224(R19), F21
-	WORD $0x4e33cd8f // fmla v15, v12, v19
-	WORD $0x4e35ce34 // fmla v20, v17, v21
-	FMOVQ 240(R19), F19
-	FMOVQ 240(R19), F22
-	FMOVQ 256(R19), F21
-	FMOVQ 256(R19), F23
-	WORD $0x4e2fceb3 // fmla v19, v21, v15
-	WORD $0x4e34cef6 // fmla v22, v23, v20
-	FMOVQ 272(R19), F21
-	FMOVQ 272(R19), F23
-	WORD $0x4e2fce75 // fmla v21, v19, v15
-	WORD $0x4e34ced7 // fmla v23, v22, v20
-	FMOVQ 288(R19), F19
-	FMOVQ 288(R19), F22
-	WORD $0x4e2fceb3 // fmla v19, v21, v15
-	WORD $0x4e34cef6 // fmla v22, v23, v20
-	FMOVQ 304(R19), F21
-	FMOVQ 304(R19), F23
-	WORD $0x4e2fce75 // fmla v21, v19, v15
-	WORD $0x4e34ced7 // fmla v23, v22, v20
-	FMOVQ 32(R19), F19
-	FMOVQ 32(R19), F22
-	WORD $0x4e2fceb3 // fmla v19, v21, v15
-	WORD $0x4e34cef6 // fmla v22, v23, v20
-	FMOVQ 32(R19), F21
-	FMOVQ 32(R19), F23
-	WORD $0x4e2fce75 // fmla v21, v19, v15
-	WORD $0x4e34ced7 // fmla v23, v22, v20
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	WORD $0x4ea1ba31 // fcvtzs v17, v17
-	FMOVQ 320(R19), F15
-	FMOVQ 320(R19), F19
-	WORD $0x4eaf858c // add v12, v12, v15
-	WORD $0x4eb38633 // add v19, v17, v19
-	WORD $0x4f3f058f // sshr(1) v15, v12
-	WORD $0x4f3f0674 // sshr(1) v20, v19
-	WORD $0x4f3755f1 // shl(23) v17, v15
-	WORD $0x4f375696 // shl(23) v22, v20
-	WORD $0x6e31deb1 // fmul v17, v21, v17
-	WORD $0x6e36def5 // fmul v21, v23, v22
-	WORD $0x6eaf858c // sub v12, v12, v15
-	WORD $0x6eb4866f // sub v15, v19, v20
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x4f3755ef // shl(23) v15, v15
-	WORD $0x6e2cde2c // fmul v12, v17, v12
-	WORD $0x6e2fdeb1 // fmul v17, v21, v15
-	FMOVQ 32(R19), F15
-	FMOVQ 32(R19), F19
-	WORD $0x4eacd5ec // fsub v12, v15, v12
-	WORD $0x4eb1d673 // fsub v19, v19, v17
-	FMOVQ 960(R19), F15
-	FMOVQ 960(R19), F17
-	WORD $0x6eade5ef // fcmgt v15, v15, v13
-	WORD $0x6eb0e634 // fcmgt v20, v17, v16
-	VMOV V13.B16, V17.B16
-	VMOV V16.B16, V21.B16
-	WORD $0x4e2dcdd1 // fmla v17, v14, v13
-	WORD $0x4e30ce55 // fmla v21, v18, v16
-	VMOV V15.B16, V13.B16
-	VMOV V20.B16, V14.B16
-	WORD $0x6e6c1e2d // bsl v13, v17, v12
-	WORD $0x6e731eae // bsl v14, v21, v19
-	FMOVQ 112(R19), F12
-	FMOVQ 112(R19), F15
-	WORD $0x4e2c1d08 // and v8, v8, v12
-	WORD $0x4e2f1d29 // and v9, v9, v15
-	WORD $0x4ea81da8 // orr v8, v13, v8
-	WORD $0x4ea91dc9 // orr v9, v14, v9
-	FMOVQ 96(R19), F12
-	FMOVQ 96(R19), F13
-	WORD $0x4e2c1d4c // and v12, v10, v12
-	WORD $0x4e2d1d6e // and v14, v11, v13
-	FMOVQ 752(R19), F13
-	FMOVQ 752(R19), F15
-	WORD $0x6eade58d // fcmgt v13, v12, v13
-	WORD $0x6eafe5cf // fcmgt v15, v14, v15
-	VMOV V15.B16, V16.B16
-	FMOVQ 752(R19), F15
-	FMOVQ 752(R19), F17
-	WORD $0x6e6c1ded // bsl v13, v15, v12
-	WORD $0x6e6e1e30 // bsl v16, v17, v14
-	WORD $0x6e2dddac // fmul v12, v13, v13
-	WORD $0x6e30de11 // fmul v17, v16, v16
-	FMOVQ 768(R19), F14
-	FMOVQ 768(R19), F18
-	FMOVQ 784(R19), F15
-	FMOVQ 784(R19), F19
-	WORD $0x4e2ccdee // fmla v14, v15, v12
-	WORD $0x4e31ce72 // fmla v18, v19, v17
-	FMOVQ 800(R19), F15
-	FMOVQ 800(R19), F19
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	WORD $0x4e31ce53 // fmla v19, v18, v17
-	FMOVQ 816(R19), F14
-	FMOVQ 816(R19), F18
-	WORD $0x4e2ccdee // fmla v14, v15, v12
-	WORD $0x4e31ce72 // fmla v18, v19, v17
-	FMOVQ 832(R19), F15
-	FMOVQ 832(R19), F19
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	WORD $0x4e31ce53 // fmla v19, v18, v17
-	FMOVQ 848(R19), F14
-	FMOVQ 848(R19), F18
-	WORD $0x4e2ccdee // fmla v14, v15, v12
-	WORD $0x4e31ce72 // fmla v18, v19, v17
-	FMOVQ 864(R19), F12
-	FMOVQ 864(R19), F17
-	FMOVQ 880(R19), F15
-	FMOVQ 880(R19), F19
-	WORD $0x4e2dcdec // fmla v12, v15, v13
-	WORD $0x4e30ce71 // fmla v17, v19, v16
-	FMOVQ 896(R19), F15
-	FMOVQ 896(R19), F19
-	WORD $0x4e2dcd8f // fmla v15, v12, v13
-	WORD $0x4e30ce33 // fmla v19, v17, v16
-	FMOVQ 912(R19), F12
-	FMOVQ 912(R19), F17
-	WORD $0x4e2dcdec // fmla v12, v15, v13
-	WORD $0x4e30ce71 // fmla v17, v19, v16
-	FMOVQ 928(R19), F15
-	FMOVQ 928(R19), F19
-	WORD $0x4e2dcd8f // fmla v15, v12, v13
-	WORD $0x4e30ce33 // fmla v19, v17, v16
-	FMOVQ 944(R19), F12
-	FMOVQ 944(R19), F17
-	WORD $0x4e2dcdec // fmla v12, v15, v13
-	WORD $0x4e30ce71 // fmla v17, v19, v16
-	FMOVQ 112(R19), F15
-	FMOVQ 112(R19), F19
-	WORD $0x6e2f1daf // eor v15, v13, v15
-	WORD $0x6e331e13 // eor v19, v16, v19
-	WORD $0x4e2dcd8f // fmla v15, v12, v13
-	WORD $0x4e30ce33 // fmla v19, v17, v16
-	FMOVQ 192(R19), F12
-	FMOVQ 192(R19), F17
-	WORD $0x6e2cddec // fmul v12, v15, v12
-	WORD $0x6e31de71 // fmul v17, v19, v17
-	WORD $0x4e21898c // frintn v12, v12
-	WORD $0x4e218a31 // frintn v17, v17
-	VMOV V19.B16, V20.B16
-	FMOVQ 208(R19), F19
-	FMOVQ 208(R19), F21
-	WORD $0x4e33cd8f // fmla v15, v12, v19
-	WORD $0x4e35ce34 // fmla v20, v17, v21
-	FMOVQ 224(R19), F19
-	FMOVQ 224(R19), F21
-	WORD $0x4e33cd8f // fmla v15, v12, v19
-	WORD $0x4e35ce34 // fmla v20, v17, v21
-	FMOVQ 240(R19), F19
-	FMOVQ 240(R19), F22
-	FMOVQ 256(R19), F21
-	FMOVQ 256(R19), F23
-	WORD $0x4e2fceb3 // fmla v19, v21, v15
-	WORD $0x4e34cef6 // fmla v22, v23, v20
-	FMOVQ 272(R19), F21
-	FMOVQ 272(R19), F23
-	WORD $0x4e2fce75 // fmla v21, v19, v15
-	WORD $0x4e34ced7 // fmla v23, v22, v20
-	FMOVQ 288(R19), F19
-	FMOVQ 288(R19), F22
-	WORD $0x4e2fceb3 // fmla v19, v21, v15
-	WORD $0x4e34cef6 // fmla v22, v23, v20
-	FMOVQ 304(R19), F21
-	FMOVQ 304(R19), F23
-	WORD $0x4e2fce75 // fmla v21, v19, v15
-	WORD $0x4e34ced7 // fmla v23, v22, v20
-	FMOVQ 32(R19), F19
-	FMOVQ 32(R19), F22
-	WORD $0x4e2fceb3 // fmla v19, v21, v15
-	WORD $0x4e34cef6 // fmla v22, v23, v20
-	FMOVQ 32(R19), F21
-	FMOVQ 32(R19), F23
-	WORD $0x4e2fce75 // fmla v21, v19, v15
-	WORD $0x4e34ced7 // fmla v23, v22, v20
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	WORD $0x4ea1ba31 // fcvtzs v17, v17
-	FMOVQ 320(R19), F15
-	FMOVQ 320(R19), F19
-	WORD $0x4eaf858c // add v12, v12, v15
-	WORD $0x4eb38633 // add v19, v17, v19
-	WORD $0x4f3f058f // sshr(1) v15, v12
-	WORD $0x4f3f0674 // sshr(1) v20, v19
-	WORD $0x4f3755f1 // shl(23) v17, v15
-	WORD $0x4f375696 // shl(23) v22, v20
-	WORD $0x6e31deb1 // fmul v17, v21, v17
-	WORD $0x6e36def5 // fmul v21, v23, v22
-	WORD $0x6eaf858c // sub v12, v12, v15
-	WORD $0x6eb4866f // sub v15, v19, v20
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x4f3755ef // shl(23) v15, v15
-	WORD $0x6e2cde2c // fmul v12, v17, v12
-	WORD $0x6e2fdeb1 // fmul v17, v21, v15
-	FMOVQ 32(R19), F15
-	FMOVQ 32(R19), F19
-	WORD $0x4eacd5ec // fsub v12, v15, v12
-	WORD $0x4eb1d673 // fsub v19, v19, v17
-	FMOVQ 960(R19), F15
-	FMOVQ 960(R19), F17
-	WORD $0x6eade5ef // fcmgt v15, v15, v13
-	WORD $0x6eb0e634 // fcmgt v20, v17, v16
-	VMOV V13.B16, V17.B16
-	VMOV V16.B16, V21.B16
-	WORD $0x4e2dcdd1 // fmla v17, v14, v13
-	WORD $0x4e30ce55 // fmla v21, v18, v16
-	VMOV V15.B16, V13.B16
-	VMOV V20.B16, V14.B16
-	WORD $0x6e6c1e2d // bsl v13, v17, v12
-	WORD $0x6e731eae // bsl v14, v21, v19
-	FMOVQ 112(R19), F12
-	FMOVQ 112(R19), F15
-	WORD $0x4e2c1d4a // and v10, v10, v12
-	WORD $0x4e2f1d6b // and v11, v11, v15
-	WORD $0x4eaa1daa // orr v10, v13, v10
-	WORD $0x4eab1dcb // orr v11, v14, v11
-	B round7
-endif52:
-	CMP $44, R8
-	BGE endif53
-	// Sigmoid
-	FMOVQ 112(R19), F12
-	FMOVQ 112(R19), F13
-	WORD $0x4eac1c8c // orr v12, v4, v12
-	WORD $0x4ead1cae // orr v14, v5, v13
-	FMOVQ 176(R19), F13
-	FMOVQ 176(R19), F15
-	WORD $0x6eace5ad // fcmgt v13, v13, v12
-	WORD $0x6eaee5ef // fcmgt v15, v15, v14
-	VMOV V15.B16, V16.B16
-	FMOVQ 176(R19), F15
-	FMOVQ 176(R19), F17
-	WORD $0x6e6c1ded // bsl v13, v15, v12
-	WORD $0x6e6e1e30 // bsl v16, v17, v14
-	FMOVQ 192(R19), F12
-	FMOVQ 192(R19), F14
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x6e2ede0e // fmul v14, v16, v14
-	WORD $0x4e21898c // frintn v12, v12
-	WORD $0x4e2189ce // frintn v14, v14
-	FMOVQ 208(R19), F15
-	FMOVQ 208(R19), F17
-	WORD $0x4e2fcd8d // fmla v13, v12, v15
-	WORD $0x4e31cdd0 // fmla v16, v14, v17
-	FMOVQ 224(R19), F15
-	FMOVQ 224(R19), F17
-	WORD $0x4e2fcd8d // fmla v13, v12, v15
-	WORD $0x4e31cdd0 // fmla v16, v14, v17
-	FMOVQ 240(R19), F15
-	FMOVQ 240(R19), F18
-	FMOVQ 256(R19), F17
-	FMOVQ 256(R19), F19
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 272(R19), F17
-	FMOVQ 272(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 288(R19), F15
-	FMOVQ 288(R19), F18
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 304(R19), F17
-	FMOVQ 304(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 32(R19), F15
-	FMOVQ 32(R19), F18
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 32(R19), F17
-	FMOVQ 32(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	WORD $0x4ea1b9ce // fcvtzs v14, v14
-	FMOVQ 320(R19), F13
-	FMOVQ 320(R19), F15
-	WORD $0x4ead858c // add v12, v12, v13
-	WORD $0x4eaf85cf // add v15, v14, v15
-	WORD $0x4f3f058d // sshr(1) v13, v12
-	WORD $0x4f3f05f0 // sshr(1) v16, v15
-	WORD $0x4f3755ae // shl(23) v14, v13
-	WORD $0x4f375612 // shl(23) v18, v16
-	WORD $0x6e2ede2e // fmul v14, v17, v14
-	WORD $0x6e32de71 // fmul v17, v19, v18
-	WORD $0x6ead858c // sub v12, v12, v13
-	WORD $0x6eb085ed // sub v13, v15, v16
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x4f3755ad // shl(23) v13, v13
-	WORD $0x6e2cddcc // fmul v12, v14, v12
-	WORD $0x6e2dde2e // fmul v14, v17, v13
-	VMOVI $0, V13.B16
-	VMOVI $0, V15.B16
-	WORD $0x6ea4e5a4 // fcmgt v4, v13, v4
-	WORD $0x6ea5e5e5 // fcmgt v5, v15, v5
-	VMOV V5.B16, V13.B16
-	FMOVQ 32(R19), F5
-	FMOVQ 32(R19), F15
-	WORD $0x6e651d84 // bsl v4, v12, v5
-	WORD $0x6e6f1dcd // bsl v13, v14, v15
-	FMOVQ 32(R19), F5
-	FMOVQ 32(R19), F15
-	WORD $0x4e25d585 // fadd v5, v12, v5
-	WORD $0x4e2fd5cc // fadd v12, v14, v15
-	WORD $0x6e25fc84 // fdiv v4, v4, v5
-	WORD $0x6e2cfda5 // fdiv v5, v13, v12
-	FMOVQ 112(R19), F12
-	FMOVQ 112(R19), F13
-	WORD $0x4eac1ccc // orr v12, v6, v12
-	WORD $0x4ead1cee // orr v14, v7, v13
-	FMOVQ 176(R19), F13
-	FMOVQ 176(R19), F15
-	WORD $0x6eace5ad // fcmgt v13, v13, v12
-	WORD $0x6eaee5ef // fcmgt v15, v15, v14
-	VMOV V15.B16, V16.B16
-	FMOVQ 176(R19), F15
-	FMOVQ 176(R19), F17
-	WORD $0x6e6c1ded // bsl v13, v15, v12
-	WORD $0x6e6e1e30 // bsl v16, v17, v14
-	FMOVQ 192(R19), F12
-	FMOVQ 192(R19), F14
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x6e2ede0e // fmul v14, v16, v14
-	WORD $0x4e21898c // frintn v12, v12
-	WORD $0x4e2189ce // frintn v14, v14
-	FMOVQ 208(R19), F15
-	FMOVQ 208(R19), F17
-	WORD $0x4e2fcd8d // fmla v13, v12, v15
-	WORD $0x4e31cdd0 // fmla v16, v14, v17
-	FMOVQ 224(R19), F15
-	FMOVQ 224(R19), F17
-	WORD $0x4e2fcd8d // fmla v13, v12, v15
-	WORD $0x4e31cdd0 // fmla v16, v14, v17
-	FMOVQ 240(R19), F15
-	FMOVQ 240(R19), F18
-	FMOVQ 256(R19), F17
-	FMOVQ 256(R19), F19
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 272(R19), F17
-	FMOVQ 272(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 288(R19), F15
-	FMOVQ 288(R19), F18
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 304(R19), F17
-	FMOVQ 304(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 32(R19), F15
-	FMOVQ 32(R19), F18
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 32(R19), F17
-	FMOVQ 32(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	WORD $0x4ea1b9ce // fcvtzs v14, v14
-	FMOVQ 320(R19), F13
-	FMOVQ 320(R19), F15
-	WORD $0x4ead858c // add v12, v12, v13
-	WORD $0x4eaf85cf // add v15, v14, v15
-	WORD $0x4f3f058d // sshr(1) v13, v12
-	WORD $0x4f3f05f0 // sshr(1) v16, v15
-	WORD $0x4f3755ae // shl(23) v14, v13
-	WORD $0x4f375612 // shl(23) v18, v16
-	WORD $0x6e2ede2e // fmul v14, v17, v14
-	WORD $0x6e32de71 // fmul v17, v19, v18
-	WORD $0x6ead858c // sub v12, v12, v13
-	WORD $0x6eb085ed // sub v13, v15, v16
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x4f3755ad // shl(23) v13, v13
-	WORD $0x6e2cddcc // fmul v12, v14, v12
-	WORD $0x6e2dde2e // fmul v14, v17, v13
-	VMOVI $0, V13.B16
-	VMOVI $0, V15.B16
-	WORD $0x6ea6e5a6 // fcmgt v6, v13, v6
-	WORD $0x6ea7e5e7 // fcmgt v7, v15, v7
-	VMOV V7.B16, V13.B16
-	FMOVQ 32(R19), F7
-	FMOVQ 32(R19), F15
-	WORD $0x6e671d86 // bsl v6, v12, v7
-	WORD $0x6e6f1dcd // bsl v13, v14, v15
-	FMOVQ 32(R19), F7
-	FMOVQ 32(R19), F15
-	WORD $0x4e27d587 // fadd v7, v12, v7
-	WORD $0x4e2fd5cc // fadd v12, v14, v15
-	WORD $0x6e27fcc6 // fdiv v6, v6, v7
-	WORD $0x6e2cfda7 // fdiv v7, v13, v12
-	FMOVQ 112(R19), F12
-	FMOVQ 112(R19), F13
-	WORD $0x4eac1d0c // orr v12, v8, v12
-	WORD $0x4ead1d2e // orr v14, v9, v13
-	FMOVQ 176(R19), F13
-	FMOVQ 176(R19), F15
-	WORD $0x6eace5ad // fcmgt v13, v13, v12
-	WORD $0x6eaee5ef // fcmgt v15, v15, v14
-	VMOV V15.B16, V16.B16
-	FMOVQ 176(R19), F15
-	FMOVQ 176(R19), F17
-	WORD $0x6e6c1ded // bsl v13, v15, v12
-	WORD $0x6e6e1e30 // bsl v16, v17, v14
-	FMOVQ 192(R19), F12
-	FMOVQ 192(R19), F14
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x6e2ede0e // fmul v14, v16, v14
-	WORD $0x4e21898c // frintn v12, v12
-	WORD $0x4e2189ce // frintn v14, v14
-	FMOVQ 208(R19), F15
-	FMOVQ 208(R19), F17
-	WORD $0x4e2fcd8d // fmla v13, v12, v15
-	WORD $0x4e31cdd0 // fmla v16, v14, v17
-	FMOVQ 224(R19), F15
-	FMOVQ 224(R19), F17
-	WORD $0x4e2fcd8d // fmla v13, v12, v15
-	WORD $0x4e31cdd0 // fmla v16, v14, v17
-	FMOVQ 240(R19), F15
-	FMOVQ 240(R19), F18
-	FMOVQ 256(R19), F17
-	FMOVQ 256(R19), F19
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 272(R19), F17
-	FMOVQ 272(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 288(R19), F15
-	FMOVQ 288(R19), F18
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 304(R19), F17
-	FMOVQ 304(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 32(R19), F15
-	FMOVQ 32(R19), F18
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 32(R19), F17
-	FMOVQ 32(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	WORD $0x4ea1b9ce // fcvtzs v14, v14
-	FMOVQ 320(R19), F13
-	FMOVQ 320(R19), F15
-	WORD $0x4ead858c // add v12, v12, v13
-	WORD $0x4eaf85cf // add v15, v14, v15
-	WORD $0x4f3f058d // sshr(1) v13, v12
-	WORD $0x4f3f05f0 // sshr(1) v16, v15
-	WORD $0x4f3755ae // shl(23) v14, v13
-	WORD $0x4f375612 // shl(23) v18, v16
-	WORD $0x6e2ede2e // fmul v14, v17, v14
-	WORD $0x6e32de71 // fmul v17, v19, v18
-	WORD $0x6ead858c // sub v12, v12, v13
-	WORD $0x6eb085ed // sub v13, v15, v16
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x4f3755ad // shl(23) v13, v13
-	WORD $0x6e2cddcc // fmul v12, v14, v12
-	WORD $0x6e2dde2e // fmul v14, v17, v13
-	VMOVI $0, V13.B16
-	VMOVI $0, V15.B16
-	WORD $0x6ea8e5a8 // fcmgt v8, v13, v8
-	WORD $0x6ea9e5e9 // fcmgt v9, v15, v9
-	VMOV V9.B16, V13.B16
-	FMOVQ 32(R19), F9
-	FMOVQ 32(R19), F15
-	WORD $0x6e691d88 // bsl v8, v12, v9
-	WORD $0x6e6f1dcd // bsl v13, v14, v15
-	FMOVQ 32(R19), F9
-	FMOVQ 32(R19), F15
-	WORD $0x4e29d589 // fadd v9, v12, v9
-	WORD $0x4e2fd5cc // fadd v12, v14, v15
-	WORD $0x6e29fd08 // fdiv v8, v8, v9
-	WORD $0x6e2cfda9 // fdiv v9, v13, v12
-	FMOVQ 112(R19), F12
-	FMOVQ 112(R19), F13
-	WORD $0x4eac1d4c // orr v12, v10, v12
-	WORD $0x4ead1d6e // orr v14, v11, v13
-	FMOVQ 176(R19), F13
-	FMOVQ 176(R19), F15
-	WORD $0x6eace5ad // fcmgt v13, v13, v12
-	WORD $0x6eaee5ef // fcmgt v15, v15, v14
-	VMOV V15.B16, V16.B16
-	FMOVQ 176(R19), F15
-	FMOVQ 176(R19), F17
-	WORD $0x6e6c1ded // bsl v13, v15, v12
-	WORD $0x6e6e1e30 // bsl v16, v17, v14
-	FMOVQ 192(R19), F12
-	FMOVQ 192(R19), F14
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x6e2ede0e // fmul v14, v16, v14
-	WORD $0x4e21898c // frintn v12, v12
-	WORD $0x4e2189ce // frintn v14, v14
-	FMOVQ 208(R19), F15
-	FMOVQ 208(R19), F17
-	WORD $0x4e2fcd8d // fmla v13, v12, v15
-	WORD $0x4e31cdd0 // fmla v16, v14, v17
-	FMOVQ 224(R19), F15
-	FMOVQ 224(R19), F17
-	WORD $0x4e2fcd8d // fmla v13, v12, v15
-	WORD $0x4e31cdd0 // fmla v16, v14, v17
-	FMOVQ 240(R19), F15
-	FMOVQ 240(R19), F18
-	FMOVQ 256(R19), F17
-	FMOVQ 256(R19), F19
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 272(R19), F17
-	FMOVQ 272(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 288(R19), F15
-	FMOVQ 288(R19), F18
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 304(R19), F17
-	FMOVQ 304(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 32(R19), F15
-	FMOVQ 32(R19), F18
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 32(R19), F17
-	FMOVQ 32(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	WORD $0x4ea1b9ce // fcvtzs v14, v14
-	FMOVQ 320(R19), F13
-	FMOVQ 320(R19), F15
-	WORD $0x4ead858c // add v12, v12, v13
-	WORD $0x4eaf85cf // add v15, v14, v15
-	WORD $0x4f3f058d // sshr(1) v13, v12
-	WORD $0x4f3f05f0 // sshr(1) v16, v15
-	WORD $0x4f3755ae // shl(23) v14, v13
-	WORD $0x4f375612 // shl(23) v18, v16
-	WORD $0x6e2ede2e // fmul v14, v17, v14
-	WORD $0x6e32de71 // fmul v17, v19, v18
-	WORD $0x6ead858c // sub v12, v12, v13
-	WORD $0x6eb085ed // sub v13, v15, v16
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x4f3755ad // shl(23) v13, v13
-	WORD $0x6e2cddcc // fmul v12, v14, v12
-	WORD $0x6e2dde2e // fmul v14, v17, v13
-	VMOVI $0, V13.B16
-	VMOVI $0, V15.B16
-	WORD $0x6eaae5aa // fcmgt v10, v13, v10
-	WORD $0x6eabe5eb // fcmgt v11, v15, v11
+	FMOVQ 608(R19), F13
+	WORD $0x6e681d69 // bsl v9, v11, v8
+	WORD $0x6e6a1dac // bsl v12, v13, v10
+	VMOVI $0, V8.B16
+	VMOVI $0, V10.B16
+	WORD $0x4e28e400 // fcmeq v0, v0, v8
+	WORD $0x4e2ae421 // fcmeq v1, v1, v10
+	VMOV V1.B16, V8.B16
+	FMOVQ 96(R19), F1
+	FMOVQ 96(R19), F10
+	WORD $0x6e691c20 // bsl v0, v1, v9
+	WORD $0x6e6c1d48 // bsl v8, v10, v12
+	VMOV V8.B16, V1.B16
+	FMOVQ 368(R19), F8
+	FMOVQ 368(R19), F9
+	WORD $0x6ea2e508 // fcmgt v8, v8, v2
+	WORD $0x6ea3e52b // fcmgt v11, v9, v3
+	FMOVQ 384(R19), F9
+	FMOVQ 384(R19), F10
+	WORD $0x6e29dc49 // fmul v9, v2, v9
+	WORD $0x6e2adc6c // fmul v12, v3, v10
+	VMOV V8.B16, V10.B16
 	VMOV V11.B16, V13.B16
-	FMOVQ 32(R19), F11
-	FMOVQ 32(R19), F15
-	WORD $0x6e6b1d8a // bsl v10, v12, v11
-	WORD $0x6e6f1dcd // bsl v13, v14, v15
-	FMOVQ 32(R19), F11
-	FMOVQ 32(R19), F15
-	WORD $0x4e2bd58b // fadd v11, v12, v11
-	WORD $0x4e2fd5cc // fadd v12, v14, v15
-	WORD $0x6e2bfd4a // fdiv v10, v10, v11
-	WORD $0x6e2cfdab // fdiv v11, v13, v12
-	B round7
-endif53:
-	// Softplus
-	FMOVQ 112(R19), F12
-	FMOVQ 112(R19), F13
-	WORD $0x4eac1c8c // orr v12, v4, v12
-	WORD $0x4ead1cae // orr v14, v5, v13
-	FMOVQ 176(R19), F13
-	FMOVQ 176(R19), F15
-	WORD $0x6eace5ad // fcmgt v13, v13, v12
-	WORD $0x6eaee5ef // fcmgt v15, v15, v14
-	VMOV V15.B16, V16.B16
-	FMOVQ 176(R19), F15
-	FMOVQ 176(R19), F17
-	WORD $0x6e6c1ded // bsl v13, v15, v12
-	WORD $0x6e6e1e30 // bsl v16, v17, v14
-	FMOVQ 192(R19), F12
-	FMOVQ 192(R19), F14
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x6e2ede0e // fmul v14, v16, v14
-	WORD $0x4e21898c // frintn v12, v12
-	WORD $0x4e2189ce // frintn v14, v14
-	FMOVQ 208(R19), F15
-	FMOVQ 208(R19), F17
-	WORD $0x4e2fcd8d // fmla v13, v12, v15
-	WORD $0x4e31cdd0 // fmla v16, v14, v17
-	FMOVQ 224(R19), F15
-	FMOVQ 224(R19), F17
-	WORD $0x4e2fcd8d // fmla v13, v12, v15
-	WORD $0x4e31cdd0 // fmla v16, v14, v17
-	FMOVQ 240(R19), F15
-	FMOVQ 240(R19), F18
-	FMOVQ 256(R19), F17
-	FMOVQ 256(R19), F19
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 272(R19), F17
-	FMOVQ 272(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 288(R19), F15
-	FMOVQ 288(R19), F18
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 304(R19), F17
-	FMOVQ 304(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 32(R19), F15
-	FMOVQ 32(R19), F18
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 32(R19), F17
-	FMOVQ 32(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	WORD $0x4ea1b9ce // fcvtzs v14, v14
-	FMOVQ 320(R19), F13
-	FMOVQ 320(R19), F15
-	WORD $0x4ead858c // add v12, v12, v13
-	WORD $0x4eaf85cf // add v15, v14, v15
-	WORD $0x4f3f058d // sshr(1) v13, v12
-	WORD $0x4f3f05f0 // sshr(1) v16, v15
-	WORD $0x4f3755ae // shl(23) v14, v13
-	WORD $0x4f375612 // shl(23) v18, v16
-	WORD $0x6e2ede2e // fmul v14, v17, v14
-	WORD $0x6e32de71 // fmul v17, v19, v18
-	WORD $0x6ead858c // sub v12, v12, v13
-	WORD $0x6eb085ed // sub v13, v15, v16
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x4f3755ad // shl(23) v13, v13
-	WORD $0x6e2cddcc // fmul v12, v14, v12
-	WORD $0x6e2dde2f // fmul v15, v17, v13
-	FMOVQ 976(R19), F13
-	FMOVQ 976(R19), F16
-	FMOVQ 992(R19), F14
-	FMOVQ 992(R19), F17
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 1008(R19), F14
-	FMOVQ 1008(R19), F17
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	FMOVQ 1024(R19), F13
-	FMOVQ 1024(R19), F16
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 1040(R19), F14
-	FMOVQ 1040(R19), F17
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	FMOVQ 1056(R19), F13
-	FMOVQ 1056(R19), F16
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 1072(R19), F14
-	FMOVQ 1072(R19), F17
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	FMOVQ 1088(R19), F13
-	FMOVQ 1088(R19), F16
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 1104(R19), F14
-	FMOVQ 1104(R19), F17
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	VMOVI $0, V13.B16
-	VMOVI $0, V16.B16
-	WORD $0x6ea4e5ad // fcmgt v13, v13, v4
-	WORD $0x6ea5e610 // fcmgt v16, v16, v5
-	VMOV V16.B16, V18.B16
-	VMOVI $0, V16.B16
-	VMOVI $0, V19.B16
-	WORD $0x6e641e0d // bsl v13, v16, v4
-	WORD $0x6e651e72 // bsl v18, v19, v5
-	WORD $0x6e2cddc4 // fmul v4, v14, v12
-	WORD $0x6e2fde2e // fmul v14, v17, v15
-	VMOV V12.B16, V5.B16
-	VMOV V15.B16, V16.B16
-	WORD $0x4e2ccc85 // fmla v5, v4, v12
-	WORD $0x4e2fcdd0 // fmla v16, v14, v15
-	WORD $0x4e25d5a4 // fadd v4, v13, v5
-	WORD $0x4e30d645 // fadd v5, v18, v16
-	FMOVQ 112(R19), F12
-	FMOVQ 112(R19), F13
-	WORD $0x4eac1ccc // orr v12, v6, v12
-	WORD $0x4ead1cee // orr v14, v7, v13
-	FMOVQ 176(R19), F13
-	FMOVQ 176(R19), F15
-	WORD $0x6eace5ad // fcmgt v13, v13, v12
-	WORD $0x6eaee5ef // fcmgt v15, v15, v14
-	VMOV V15.B16, V16.B16
-	FMOVQ 176(R19), F15
-	FMOVQ 176(R19), F17
-	WORD $0x6e6c1ded // bsl v13, v15, v12
-	WORD $0x6e6e1e30 // bsl v16, v17, v14
-	FMOVQ 192(R19), F12
-	FMOVQ 192(R19), F14
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x6e2ede0e // fmul v14, v16, v14
-	WORD $0x4e21898c // frintn v12, v12
-	WORD $0x4e2189ce // frintn v14, v14
-	FMOVQ 208(R19), F15
-	FMOVQ 208(R19), F17
-	WORD $0x4e2fcd8d // fmla v13, v12, v15
-	WORD $0x4e31cdd0 // fmla v16, v14, v17
-	FMOVQ 224(R19), F15
-	FMOVQ 224(R19), F17
-	WORD $0x4e2fcd8d // fmla v13, v12, v15
-	WORD $0x4e31cdd0 // fmla v16, v14, v17
-	FMOVQ 240(R19), F15
-	FMOVQ 240(R19), F18
-	FMOVQ 256(R19), F17
-	FMOVQ 256(R19), F19
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 272(R19), F17
-	FMOVQ 272(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 288(R19), F15
-	FMOVQ 288(R19), F18
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 304(R19), F17
-	FMOVQ 304(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 32(R19), F15
-	FMOVQ 32(R19), F18
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 32(R19), F17
-	FMOVQ 32(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	WORD $0x4ea1b9ce // fcvtzs v14, v14
-	FMOVQ 320(R19), F13
-	FMOVQ 320(R19), F15
-	WORD $0x4ead858c // add v12, v12, v13
-	WORD $0x4eaf85cf // add v15, v14, v15
-	WORD $0x4f3f058d // sshr(1) v13, v12
-	WORD $0x4f3f05f0 // sshr(1) v16, v15
-	WORD $0x4f3755ae // shl(23) v14, v13
-	WORD $0x4f375612 // shl(23) v18, v16
-	WORD $0x6e2ede2e // fmul v14, v17, v14
-	WORD $0x6e32de71 // fmul v17, v19, v18
-	WORD $0x6ead858c // sub v12, v12, v13
-	WORD $0x6eb085ed // sub v13, v15, v16
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x4f3755ad // shl(23) v13, v13
-	WORD $0x6e2cddcc // fmul v12, v14, v12
-	WORD $0x6e2dde2f // fmul v15, v17, v13
-	FMOVQ 976(R19), F13
-	FMOVQ 976(R19), F16
-	FMOVQ 992(R19), F14
-	FMOVQ 992(R19), F17
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 1008(R19), F14
-	FMOVQ 1008(R19), F17
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	FMOVQ 1024(R19), F13
-	FMOVQ 1024(R19), F16
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 1040(R19), F14
-	FMOVQ 1040(R19), F17
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	FMOVQ 1056(R19), F13
-	FMOVQ 1056(R19), F16
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 1072(R19), F14
-	FMOVQ 1072(R19), F17
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	FMOVQ 1088(R19), F13
-	FMOVQ 1088(R19), F16
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 1104(R19), F14
-	FMOVQ 1104(R19), F17
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	VMOVI $0, V13.B16
-	VMOVI $0, V16.B16
-	WORD $0x6ea6e5ad // fcmgt v13, v13, v6
-	WORD $0x6ea7e610 // fcmgt v16, v16, v7
-	VMOV V16.B16, V18.B16
-	VMOVI $0, V16.B16
-	VMOVI $0, V19.B16
-	WORD $0x6e661e0d // bsl v13, v16, v6
-	WORD $0x6e671e72 // bsl v18, v19, v7
-	WORD $0x6e2cddc6 // fmul v6, v14, v12
-	WORD $0x6e2fde2e // fmul v14, v17, v15
-	VMOV V12.B16, V7.B16
-	VMOV V15.B16, V16.B16
-	WORD $0x4e2cccc7 // fmla v7, v6, v12
-	WORD $0x4e2fcdd0 // fmla v16, v14, v15
-	WORD $0x4e27d5a6 // fadd v6, v13, v7
-	WORD $0x4e30d647 // fadd v7, v18, v16
-	FMOVQ 112(R19), F12
-	FMOVQ 112(R19), F13
-	WORD $0x4eac1d0c // orr v12, v8, v12
-	WORD $0x4ead1d2e // orr v14, v9, v13
-	FMOVQ 176(R19), F13
-	FMOVQ 176(R19), F15
-	WORD $0x6eace5ad // fcmgt v13, v13, v12
-	WORD $0x6eaee5ef // fcmgt v15, v15, v14
-	VMOV V15.B16, V16.B16
-	FMOVQ 176(R19), F15
-	FMOVQ 176(R19), F17
-	WORD $0x6e6c1ded // bsl v13, v15, v12
-	WORD $0x6e6e1e30 // bsl v16, v17, v14
-	FMOVQ 192(R19), F12
-	FMOVQ 192(R19), F14
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x6e2ede0e // fmul v14, v16, v14
-	WORD $0x4e21898c // frintn v12, v12
-	WORD $0x4e2189ce // frintn v14, v14
-	FMOVQ 208(R19), F15
-	FMOVQ 208(R19), F17
-	WORD $0x4e2fcd8d // fmla v13, v12, v15
-	WORD $0x4e31cdd0 // fmla v16, v14, v17
-	FMOVQ 224(R19), F15
-	FMOVQ 224(R19), F17
-	WORD $0x4e2fcd8d // fmla v13, v12, v15
-	WORD $0x4e31cdd0 // fmla v16, v14, v17
-	FMOVQ 240(R19), F15
-	FMOVQ 240(R19), F18
-	FMOVQ 256(R19), F17
-	FMOVQ 256(R19), F19
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 272(R19), F17
-	FMOVQ 272(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 288(R19), F15
-	FMOVQ 288(R19), F18
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 304(R19), F17
-	FMOVQ 304(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 32(R19), F15
-	FMOVQ 32(R19), F18
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 32(R19), F17
-	FMOVQ 32(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	WORD $0x4ea1b9ce // fcvtzs v14, v14
-	FMOVQ 320(R19), F13
-	FMOVQ 320(R19), F15
-	WORD $0x4ead858c // add v12, v12, v13
-	WORD $0x4eaf85cf // add v15, v14, v15
-	WORD $0x4f3f058d // sshr(1) v13, v12
-	WORD $0x4f3f05f0 // sshr(1) v16, v15
-	WORD $0x4f3755ae // shl(23) v14, v13
-	WORD $0x4f375612 // shl(23) v18, v16
-	WORD $0x6e2ede2e // fmul v14, v17, v14
-	WORD $0x6e32de71 // fmul v17, v19, v18
-	WORD $0x6ead858c // sub v12, v12, v13
-	WORD $0x6eb085ed // sub v13, v15, v16
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x4f3755ad // shl(23) v13, v13
-	WORD $0x6e2cddcc // fmul v12, v14, v12
-	WORD $0x6e2dde2f // fmul v15, v17, v13
-	FMOVQ 976(R19), F13
-	FMOVQ 976(R19), F16
-	FMOVQ 992(R19), F14
-	FMOVQ 992(R19), F17
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 1008(R19), F14
-	FMOVQ 1008(R19), F17
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	FMOVQ 1024(R19), F13
-	FMOVQ 1024(R19), F16
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 1040(R19), F14
-	FMOVQ 1040(R19), F17
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	FMOVQ 1056(R19), F13
-	FMOVQ 1056(R19), F16
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 1072(R19), F14
-	FMOVQ 1072(R19), F17
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	FMOVQ 1088(R19), F13
-	FMOVQ 1088(R19), F16
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 1104(R19), F14
-	FMOVQ 1104(R19), F17
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	VMOVI $0, V13.B16
-	VMOVI $0, V16.B16
-	WORD $0x6ea8e5ad // fcmgt v13, v13, v8
-	WORD $0x6ea9e610 // fcmgt v16, v16, v9
-	VMOV V16.B16, V18.B16
-	VMOVI $0, V16.B16
-	VMOVI $0, V19.B16
-	WORD $0x6e681e0d // bsl v13, v16, v8
-	WORD $0x6e691e72 // bsl v18, v19, v9
-	WORD $0x6e2cddc8 // fmul v8, v14, v12
-	WORD $0x6e2fde2e // fmul v14, v17, v15
-	VMOV V12.B16, V9.B16
-	VMOV V15.B16, V16.B16
-	WORD $0x4e2ccd09 // fmla v9, v8, v12
-	WORD $0x4e2fcdd0 // fmla v16, v14, v15
-	WORD $0x4e29d5a8 // fadd v8, v13, v9
-	WORD $0x4e30d649 // fadd v9, v18, v16
-	FMOVQ 112(R19), F12
-	FMOVQ 112(R19), F13
-	WORD $0x4eac1d4c // orr v12, v10, v12
-	WORD $0x4ead1d6e // orr v14, v11, v13
-	FMOVQ 176(R19), F13
-	FMOVQ 176(R19), F15
-	WORD $0x6eace5ad // fcmgt v13, v13, v12
-	WORD $0x6eaee5ef // fcmgt v15, v15, v14
-	VMOV V15.B16, V16.B16
-	FMOVQ 176(R19), F15
-	FMOVQ 176(R19), F17
-	WORD $0x6e6c1ded // bsl v13, v15, v12
-	WORD $0x6e6e1e30 // bsl v16, v17, v14
-	FMOVQ 192(R19), F12
-	FMOVQ 192(R19), F14
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x6e2ede0e // fmul v14, v16, v14
-	WORD $0x4e21898c // frintn v12, v12
-	WORD $0x4e2189ce // frintn v14, v14
-	FMOVQ 208(R19), F15
-	FMOVQ 208(R19), F17
-	WORD $0x4e2fcd8d // fmla v13, v12, v15
-	WORD $0x4e31cdd0 // fmla v16, v14, v17
-	FMOVQ 224(R19), F15
-	FMOVQ 224(R19), F17
-	WORD $0x4e2fcd8d // fmla v13, v12, v15
-	WORD $0x4e31cdd0 // fmla v16, v14, v17
-	FMOVQ 240(R19), F15
-	FMOVQ 240(R19), F18
-	FMOVQ 256(R19), F17
-	FMOVQ 256(R19), F19
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 272(R19), F17
-	FMOVQ 272(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 288(R19), F15
-	FMOVQ 288(R19), F18
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 304(R19), F17
-	FMOVQ 304(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 32(R19), F15
-	FMOVQ 32(R19), F18
-	WORD $0x4e2dce2f // fmla v15, v17, v13
-	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 32(R19), F17
-	FMOVQ 32(R19), F19
-	WORD $0x4e2dcdf1 // fmla v17, v15, v13
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	WORD $0x4ea1b9ce // fcvtzs v14, v14
-	FMOVQ 320(R19), F13
-	FMOVQ 320(R19), F15
-	WORD $0x4ead858c // add v12, v12, v13
-	WORD $0x4eaf85cf // add v15, v14, v15
-	WORD $0x4f3f058d // sshr(1) v13, v12
-	WORD $0x4f3f05f0 // sshr(1) v16, v15
-	WORD $0x4f3755ae // shl(23) v14, v13
-	WORD $0x4f375612 // shl(23) v18, v16
-	WORD $0x6e2ede2e // fmul v14, v17, v14
-	WORD $0x6e32de71 // fmul v17, v19, v18
-	WORD $0x6ead858c // sub v12, v12, v13
-	WORD $0x6eb085ed // sub v13, v15, v16
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x4f3755ad // shl(23) v13, v13
-	WORD $0x6e2cddcc // fmul v12, v14, v12
-	WORD $0x6e2dde2f // fmul v15, v17, v13
-	FMOVQ 976(R19), F13
-	FMOVQ 976(R19), F16
-	FMOVQ 992(R19), F14
-	FMOVQ 992(R19), F17
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 1008(R19), F14
-	FMOVQ 1008(R19), F17
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	FMOVQ 1024(R19), F13
-	FMOVQ 1024(R19), F16
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 1040(R19), F14
-	FMOVQ 1040(R19), F17
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	FMOVQ 1056(R19), F13
-	FMOVQ 1056(R19), F16
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 1072(R19), F14
-	FMOVQ 1072(R19), F17
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	FMOVQ 1088(R19), F13
-	FMOVQ 1088(R19), F16
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 1104(R19), F14
-	FMOVQ 1104(R19), F17
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	VMOVI $0, V13.B16
-	VMOVI $0, V16.B16
-	WORD $0x6eaae5ad // fcmgt v13, v13, v10
-	WORD $0x6eabe610 // fcmgt v16, v16, v11
-	VMOV V16.B16, V18.B16
-	VMOVI $0, V16.B16
-	VMOVI $0, V19.B16
-	WORD $0x6e6a1e0d // bsl v13, v16, v10
-	WORD $0x6e6b1e72 // bsl v18, v19, v11
-	WORD $0x6e2cddca // fmul v10, v14, v12
-	WORD $0x6e2fde2e // fmul v14, v17, v15
-	VMOV V12.B16, V11.B16
-	VMOV V15.B16, V16.B16
-	WORD $0x4e2ccd4b // fmla v11, v10, v12
-	WORD $0x4e2fcdd0 // fmla v16, v14, v15
-	WORD $0x4e2bd5aa // fadd v10, v13, v11
-	WORD $0x4e30d64b // fadd v11, v18, v16
-	B round7
-endif51:
-	CMP $46, R8
-	BGE endif54
-	// Same
-	B round7
-endif54:
-	CMP $47, R8
-	BGE endif55
-	// Spread
-	B round7
-endif55:
-	// Begin
-	B round7
-endif50:
-	CMP $51, R8
-	BGE endif56
-	CMP $49, R8
-	BGE endif57
-	// Sum
-	WORD $0x4e24d400 // fadd v0, v0, v4
-	WORD $0x4e25d421 // fadd v1, v1, v5
-	WORD $0x4e26d442 // fadd v2, v2, v6
-	WORD $0x4e27d463 // fadd v3, v3, v7
-	WORD $0x4e28d400 // fadd v0, v0, v8
-	WORD $0x4e29d421 // fadd v1, v1, v9
-	WORD $0x4e2ad442 // fadd v2, v2, v10
-	WORD $0x4e2bd463 // fadd v3, v3, v11
-	B round7
-endif57:
-	CMP $50, R8
-	BGE endif58
-	// Greatest
-	WORD $0x6ea4e50c // fcmgt v12, v8, v4
-	WORD $0x6e641d0c // bsl v12, v8, v4
-	WORD $0x6ea8e48d // fcmgt v13, v4, v8
-	WORD $0x6e681c8d // bsl v13, v4, v8
-	WORD $0x4ead1d8e // orr v14, v12, v13
-	WORD $0x6e2d1d8c // eor v12, v12, v13
-	WORD $0x4eacd5cc // fsub v12, v14, v12
-	WORD $0x6ea0e58d // fcmgt v13, v12, v0
-	WORD $0x6e601d8d // bsl v13, v12, v0
-	WORD $0x6eace40e // fcmgt v14, v0, v12
-	WORD $0x6e6c1c0e // bsl v14, v0, v12
-	WORD $0x4eae1da0 // orr v0, v13, v14
-	WORD $0x6e2e1dac // eor v12, v13, v14
-	WORD $0x4eacd400 // fsub v0, v0, v12
-	WORD $0x6ea5e52c // fcmgt v12, v9, v5
-	WORD $0x6e651d2c // bsl v12, v9, v5
-	WORD $0x6ea9e4ad // fcmgt v13, v5, v9
-	WORD $0x6e691cad // bsl v13, v5, v9
-	WORD $0x4ead1d8e // orr v14, v12, v13
-	WORD $0x6e2d1d8c // eor v12, v12, v13
-	WORD $0x4eacd5cc // fsub v12, v14, v12
-	WORD $0x6ea1e58d // fcmgt v13, v12, v1
-	WORD $0x6e611d8d // bsl v13, v12, v1
-	WORD $0x6eace42e // fcmgt v14, v1, v12
-	WORD $0x6e6c1c2e // bsl v14, v1, v12
-	WORD $0x4eae1da1 // orr v1, v13, v14
-	WORD $0x6e2e1dac // eor v12, v13, v14
-	WORD $0x4eacd421 // fsub v1, v1, v12
-	WORD $0x6ea6e54c // fcmgt v12, v10, v6
-	WORD $0x6e661d4c // bsl v12, v10, v6
-	WORD $0x6eaae4cd // fcmgt v13, v6, v10
-	WORD $0x6e6a1ccd // bsl v13, v6, v10
-	WORD $0x4ead1d8e // orr v14, v12, v13
-	WORD $0x6e2d1d8c // eor v12, v12, v13
-	WORD $0x4eacd5cc // fsub v12, v14, v12
-	WORD $0x6ea2e58d // fcmgt v13, v12, v2
-	WORD $0x6e621d8d // bsl v13, v12, v2
-	WORD $0x6eace44e // fcmgt v14, v2, v12
-	WORD $0x6e6c1c4e // bsl v14, v2, v12
-	WORD $0x4eae1da2 // orr v2, v13, v14
-	WORD $0x6e2e1dac // eor v12, v13, v14
-	WORD $0x4eacd442 // fsub v2, v2, v12
-	WORD $0x6ea7e56c // fcmgt v12, v11, v7
-	WORD $0x6e671d6c // bsl v12, v11, v7
-	WORD $0x6eabe4ed // fcmgt v13, v7, v11
-	WORD $0x6e6b1ced // bsl v13, v7, v11
-	WORD $0x4ead1d8e // orr v14, v12, v13
-	WORD $0x6e2d1d8c // eor v12, v12, v13
-	WORD $0x4eacd5cc // fsub v12, v14, v12
-	WORD $0x6ea3e58d // fcmgt v13, v12, v3
+	WORD $0x6e621d2a // bsl v10, v9, v2
 	WORD $0x6e631d8d // bsl v13, v12, v3
-	WORD $0x6eace46e // fcmgt v14, v3, v12
-	WORD $0x6e6c1c6e // bsl v14, v3, v12
-	WORD $0x4eae1da3 // orr v3, v13, v14
-	WORD $0x6e2e1dac // eor v12, v13, v14
-	WORD $0x4eacd463 // fsub v3, v3, v12
-	B round7
-endif58:
-	// Least
-	WORD $0x6ea8e48c // fcmgt v12, v4, v8
-	WORD $0x6e641d0c // bsl v12, v8, v4
-	WORD $0x6ea4e50d // fcmgt v13, v8, v4
-	WORD $0x6e681c8d // bsl v13, v4, v8
-	WORD $0x4ead1d8c // orr v12, v12, v13
-	WORD $0x6eace40d // fcmgt v13, v0, v12
-	WORD $0x6e601d8d // bsl v13, v12, v0
-	WORD $0x6ea0e58e // fcmgt v14, v12, v0
-	WORD $0x6e6c1c0e // bsl v14, v0, v12
-	WORD $0x4eae1da0 // orr v0, v13, v14
-	WORD $0x6ea9e4ac // fcmgt v12, v5, v9
-	WORD $0x6e651d2c // bsl v12, v9, v5
-	WORD $0x6ea5e52d // fcmgt v13, v9, v5
-	WORD $0x6e691cad // bsl v13, v5, v9
-	WORD $0x4ead1d8c // orr v12, v12, v13
-	WORD $0x6eace42d // fcmgt v13, v1, v12
-	WORD $0x6e611d8d // bsl v13, v12, v1
-	WORD $0x6ea1e58e // fcmgt v14, v12, v1
-	WORD $0x6e6c1c2e // bsl v14, v1, v12
-	WORD $0x4eae1da1 // orr v1, v13, v14
-	WORD $0x6eaae4cc // fcmgt v12, v6, v10
-	WORD $0x6e661d4c // bsl v12, v10, v6
-	WORD $0x6ea6e54d // fcmgt v13, v10, v6
-	WORD $0x6e6a1ccd // bsl v13, v6, v10
-	WORD $0x4ead1d8c // orr v12, v12, v13
-	WORD $0x6eace44d // fcmgt v13, v2, v12
-	WORD $0x6e621d8d // bsl v13, v12, v2
-	WORD $0x6ea2e58e // fcmgt v14, v12, v2
-	WORD $0x6e6c1c4e // bsl v14, v2, v12
-	WORD $0x4eae1da2 // orr v2, v13, v14
-	WORD $0x6eabe4ec // fcmgt v12, v7, v11
-	WORD $0x6e671d6c // bsl v12, v11, v7
-	WORD $0x6ea7e56d // fcmgt v13, v11, v7
-	WORD $0x6e6b1ced // bsl v13, v7, v11
-	WORD $0x4ead1d8c // orr v12, v12, v13
-	WORD $0x6eace46d // fcmgt v13, v3, v12
-	WORD $0x6e631d8d // bsl v13, v12, v3
-	WORD $0x6ea3e58e // fcmgt v14, v12, v3
-	WORD $0x6e6c1c6e // bsl v14, v3, v12
-	WORD $0x4eae1da3 // orr v3, v13, v14
-	B round7
-endif56:
-	CMP $52, R8
-	BGE endif59
-	// FoldSum
-	B round7
-endif59:
-	CMP $53, R8
-	BGE endif60
-	// FoldGreatest
-	B round7
+	FMOVQ 400(R19), F9
+	FMOVQ 400(R19), F12
+	WORD $0x6ea98549 // sub v9, v10, v9
+	WORD $0x6eac85ac // sub v12, v13, v12
+	WORD $0x4f290529 // sshr(23) v9, v9
+	WORD $0x4f29058e // sshr(23) v14, v12
+	WORD $0x4f37552c // shl(23) v12, v9
+	WORD $0x4f3755cf // shl(23) v15, v14
+	WORD $0x6eac854a // sub v10, v10, v12
+	WORD $0x6eaf85ad // sub v13, v13, v15
+	FMOVQ 32(R19), F12
+	FMOVQ 32(R19), F15
+	WORD $0x4eacd54a // fsub v10, v10, v12
+	WORD $0x4eafd5ac // fsub v12, v13, v15
+	WORD $0x4e21d929 // scvtf v9, v9
+	WORD $0x4e21d9ce // scvtf v14, v14
+	FMOVQ 416(R19), F13
+	FMOVQ 416(R19), F15
+	WORD $0x4e281da8 // and v8, v13, v8
+	WORD $0x4e2b1deb // and v11, v15, v11
+	WORD $0x4ea8d528 // fsub v8, v9, v8
+	WORD $0x4eabd5cd // fsub v13, v14, v11
+	FMOVQ 432(R19), F9
+	FMOVQ 432(R19), F14
+	FMOVQ 448(R19), F11
+	FMOVQ 448(R19), F15
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 464(R19), F11
+	FMOVQ 464(R19), F15
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 480(R19), F9
+	FMOVQ 480(R19), F14
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 496(R19), F11
+	FMOVQ 496(R19), F15
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 512(R19), F9
+	FMOVQ 512(R19), F14
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 528(R19), F11
+	FMOVQ 528(R19), F15
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 544(R19), F9
+	FMOVQ 544(R19), F14
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 560(R19), F11
+	FMOVQ 560(R19), F15
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	WORD $0x6e2add69 // fmul v9, v11, v10
+	WORD $0x6e2cddee // fmul v14, v15, v12
+	FMOVQ 576(R19), F11
+	FMOVQ 576(R19), F15
+	WORD $0x6e2bdd0b // fmul v11, v8, v11
+	WORD $0x6e2fddaf // fmul v15, v13, v15
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	WORD $0x4e2bd549 // fadd v9, v10, v11
+	WORD $0x4e2fd58a // fadd v10, v12, v15
+	VMOV V10.B16, V11.B16
+	FMOVQ 592(R19), F10
+	FMOVQ 592(R19), F12
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	WORD $0x4e2ccdab // fmla v11, v13, v12
+	FMOVQ 112(R19), F8
+	FMOVQ 112(R19), F10
+	WORD $0x6ea2e508 // fcmgt v8, v8, v2
+	WORD $0x6ea3e54a // fcmgt v10, v10, v3
+	WORD $0x6e621d28 // bsl v8, v9, v2
+	WORD $0x6e631d6a // bsl v10, v11, v3
+	VMOVI $0, V9.B16
+	VMOVI $0, V11.B16
+	WORD $0x6ea2e529 // fcmgt v9, v9, v2
+	WORD $0x6ea3e56b // fcmgt v11, v11, v3
+	VMOV V11.B16, V12.B16
+	FMOVQ 608(R19), F11
+	FMOVQ 608(R19), F13
+	WORD $0x6e681d69 // bsl v9, v11, v8
+	WORD $0x6e6a1dac // bsl v12, v13, v10
+	VMOVI $0, V8.B16
+	VMOVI $0, V10.B16
+	WORD $0x4e28e442 // fcmeq v2, v2, v8
+	WORD $0x4e2ae463 // fcmeq v3, v3, v10
+	VMOV V3.B16, V8.B16
+	FMOVQ 96(R19), F3
+	FMOVQ 96(R19), F10
+	WORD $0x6e691c62 // bsl v2, v3, v9
+	WORD $0x6e6c1d48 // bsl v8, v10, v12
+	VMOV V8.B16, V3.B16
+	FMOVQ 368(R19), F8
+	FMOVQ 368(R19), F9
+	WORD $0x6ea4e508 // fcmgt v8, v8, v4
+	WORD $0x6ea5e52b // fcmgt v11, v9, v5
+	FMOVQ 384(R19), F9
+	FMOVQ 384(R19), F10
+	WORD $0x6e29dc89 // fmul v9, v4, v9
+	WORD $0x6e2adcac // fmul v12, v5, v10
+	VMOV V8.B16, V10.B16
+	VMOV V11.B16, V13.B16
+	WORD $0x6e641d2a // bsl v10, v9, v4
+	WORD $0x6e651d8d // bsl v13, v12, v5
+	FMOVQ 400(R19), F9
+	FMOVQ 400(R19), F12
+	WORD $0x6ea98549 // sub v9, v10, v9
+	WORD $0x6eac85ac // sub v12, v13, v12
+	WORD $0x4f290529 // sshr(23) v9, v9
+	WORD $0x4f29058e // sshr(23) v14, v12
+	WORD $0x4f37552c // shl(23) v12, v9
+	WORD $0x4f3755cf // shl(23) v15, v14
+	WORD $0x6eac854a // sub v10, v10, v12
+	WORD $0x6eaf85ad // sub v13, v13, v15
+	FMOVQ 32(R19), F12
+	FMOVQ 32(R19), F15
+	WORD $0x4eacd54a // fsub v10, v10, v12
+	WORD $0x4eafd5ac // fsub v12, v13, v15
+	WORD $0x4e21d929 // scvtf v9, v9
+	WORD $0x4e21d9ce // scvtf v14, v14
+	FMOVQ 416(R19), F13
+	FMOVQ 416(R19), F15
+	WORD $0x4e281da8 // and v8, v13, v8
+	WORD $0x4e2b1deb // and v11, v15, v11
+	WORD $0x4ea8d528 // fsub v8, v9, v8
+	WORD $0x4eabd5cd // fsub v13, v14, v11
+	FMOVQ 432(R19), F9
+	FMOVQ 432(R19), F14
+	FMOVQ 448(R19), F11
+	FMOVQ 448(R19), F15
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 464(R19), F11
+	FMOVQ 464(R19), F15
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 480(R19), F9
+	FMOVQ 480(R19), F14
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 496(R19), F11
+	FMOVQ 496(R19), F15
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 512(R19), F9
+	FMOVQ 512(R19), F14
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 528(R19), F11
+	FMOVQ 528(R19), F15
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 544(R19), F9
+	FMOVQ 544(R19), F14
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 560(R19), F11
+	FMOVQ 560(R19), F15
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	WORD $0x6e2add69 // fmul v9, v11, v10
+	WORD $0x6e2cddee // fmul v14, v15, v12
+	FMOVQ 576(R19), F11
+	FMOVQ 576(R19), F15
+	WORD $0x6e2bdd0b // fmul v11, v8, v11
+	WORD $0x6e2fddaf // fmul v15, v13, v15
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	WORD $0x4e2bd549 // fadd v9, v10, v11
+	WORD $0x4e2fd58a // fadd v10, v12, v15
+	VMOV V10.B16, V11.B16
+	FMOVQ 592(R19), F10
+	FMOVQ 592(R19), F12
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	WORD $0x4e2ccdab // fmla v11, v13, v12
+	FMOVQ 112(R19), F8
+	FMOVQ 112(R19), F10
+	WORD $0x6ea4e508 // fcmgt v8, v8, v4
+	WORD $0x6ea5e54a // fcmgt v10, v10, v5
+	WORD $0x6e641d28 // bsl v8, v9, v4
+	WORD $0x6e651d6a // bsl v10, v11, v5
+	VMOVI $0, V9.B16
+	VMOVI $0, V11.B16
+	WORD $0x6ea4e529 // fcmgt v9, v9, v4
+	WORD $0x6ea5e56b // fcmgt v11, v11, v5
+	VMOV V11.B16, V12.B16
+	FMOVQ 608(R19), F11
+	FMOVQ 608(R19), F13
+	WORD $0x6e681d69 // bsl v9, v11, v8
+	WORD $0x6e6a1dac // bsl v12, v13, v10
+	VMOVI $0, V8.B16
+	VMOVI $0, V10.B16
+	WORD $0x4e28e484 // fcmeq v4, v4, v8
+	WORD $0x4e2ae4a5 // fcmeq v5, v5, v10
+	VMOV V5.B16, V8.B16
+	FMOVQ 96(R19), F5
+	FMOVQ 96(R19), F10
+	WORD $0x6e691ca4 // bsl v4, v5, v9
+	WORD $0x6e6c1d48 // bsl v8, v10, v12
+	VMOV V8.B16, V5.B16
+	FMOVQ 368(R19), F8
+	FMOVQ 368(R19), F9
+	WORD $0x6ea6e508 // fcmgt v8, v8, v6
+	WORD $0x6ea7e52b // fcmgt v11, v9, v7
+	FMOVQ 384(R19), F9
+	FMOVQ 384(R19), F10
+	WORD $0x6e29dcc9 // fmul v9, v6, v9
+	WORD $0x6e2adcec // fmul v12, v7, v10
+	VMOV V8.B16, V10.B16
+	VMOV V11.B16, V13.B16
+	WORD $0x6e661d2a // bsl v10, v9, v6
+	WORD $0x6e671d8d // bsl v13, v12, v7
+	FMOVQ 400(R19), F9
+	FMOVQ 400(R19), F12
+	WORD $0x6ea98549 // sub v9, v10, v9
+	WORD $0x6eac85ac // sub v12, v13, v12
+	WORD $0x4f290529 // sshr(23) v9, v9
+	WORD $0x4f29058e // sshr(23) v14, v12
+	WORD $0x4f37552c // shl(23) v12, v9
+	WORD $0x4f3755cf // shl(23) v15, v14
+	WORD $0x6eac854a // sub v10, v10, v12
+	WORD $0x6eaf85ad // sub v13, v13, v15
+	FMOVQ 32(R19), F12
+	FMOVQ 32(R19), F15
+	WORD $0x4eacd54a // fsub v10, v10, v12
+	WORD $0x4eafd5ac // fsub v12, v13, v15
+	WORD $0x4e21d929 // scvtf v9, v9
+	WORD $0x4e21d9ce // scvtf v14, v14
+	FMOVQ 416(R19), F13
+	FMOVQ 416(R19), F15
+	WORD $0x4e281da8 // and v8, v13, v8
+	WORD $0x4e2b1deb // and v11, v15, v11
+	WORD $0x4ea8d528 // fsub v8, v9, v8
+	WORD $0x4eabd5cd // fsub v13, v14, v11
+	FMOVQ 432(R19), F9
+	FMOVQ 432(R19), F14
+	FMOVQ 448(R19), F11
+	FMOVQ 448(R19), F15
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 464(R19), F11
+	FMOVQ 464(R19), F15
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 480(R19), F9
+	FMOVQ 480(R19), F14
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 496(R19), F11
+	FMOVQ 496(R19), F15
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 512(R19), F9
+	FMOVQ 512(R19), F14
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 528(R19), F11
+	FMOVQ 528(R19), F15
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 544(R19), F9
+	FMOVQ 544(R19), F14
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 560(R19), F11
+	FMOVQ 560(R19), F15
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	WORD $0x6e2add69 // fmul v9, v11, v10
+	WORD $0x6e2cddee // fmul v14, v15, v12
+	FMOVQ 576(R19), F11
+	FMOVQ 576(R19), F15
+	WORD $0x6e2bdd0b // fmul v11, v8, v11
+	WORD $0x6e2fddaf // fmul v15, v13, v15
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	WORD $0x4e2bd549 // fadd v9, v10, v11
+	WORD $0x4e2fd58a // fadd v10, v12, v15
+	VMOV V10.B16, V11.B16
+	FMOVQ 592(R19), F10
+	FMOVQ 592(R19), F12
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	WORD $0x4e2ccdab // fmla v11, v13, v12
+	FMOVQ 112(R19), F8
+	FMOVQ 112(R19), F10
+	WORD $0x6ea6e508 // fcmgt v8, v8, v6
+	WORD $0x6ea7e54a // fcmgt v10, v10, v7
+	WORD $0x6e661d28 // bsl v8, v9, v6
+	WORD $0x6e671d6a // bsl v10, v11, v7
+	VMOVI $0, V9.B16
+	VMOVI $0, V11.B16
+	WORD $0x6ea6e529 // fcmgt v9, v9, v6
+	WORD $0x6ea7e56b // fcmgt v11, v11, v7
+	VMOV V11.B16, V12.B16
+	FMOVQ 608(R19), F11
+	FMOVQ 608(R19), F13
+	WORD $0x6e681d69 // bsl v9, v11, v8
+	WORD $0x6e6a1dac // bsl v12, v13, v10
+	VMOVI $0, V8.B16
+	VMOVI $0, V10.B16
+	WORD $0x4e28e4c6 // fcmeq v6, v6, v8
+	WORD $0x4e2ae4e7 // fcmeq v7, v7, v10
+	VMOV V7.B16, V8.B16
+	FMOVQ 96(R19), F7
+	FMOVQ 96(R19), F10
+	WORD $0x6e691ce6 // bsl v6, v7, v9
+	WORD $0x6e6c1d48 // bsl v8, v10, v12
+	VMOV V8.B16, V7.B16
+	B round8
+endif63:
+	// Tanh
+	FMOVQ 128(R19), F8
+	FMOVQ 128(R19), F9
+	WORD $0x4e281c08 // and v8, v0, v8
+	WORD $0x4e291c2a // and v10, v1, v9
+	FMOVQ 624(R19), F9
+	FMOVQ 624(R19), F11
+	WORD $0x6e29dd08 // fmul v8, v8, v9
+	WORD $0x6e2bdd4a // fmul v10, v10, v11
+	FMOVQ 640(R19), F9
+	FMOVQ 640(R19), F11
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	WORD $0x6eaae56b // fcmgt v11, v11, v10
+	VMOV V11.B16, V12.B16
+	FMOVQ 640(R19), F11
+	FMOVQ 640(R19), F13
+	WORD $0x6e681d69 // bsl v9, v11, v8
+	WORD $0x6e6a1dac // bsl v12, v13, v10
+	FMOVQ 224(R19), F8
+	FMOVQ 224(R19), F10
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x6e2add8a // fmul v10, v12, v10
+	WORD $0x4e218908 // frintn v8, v8
+	WORD $0x4e21894a // frintn v10, v10
+	FMOVQ 240(R19), F11
+	FMOVQ 240(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 256(R19), F11
+	FMOVQ 256(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 656(R19), F11
+	FMOVQ 656(R19), F14
+	FMOVQ 672(R19), F13
+	FMOVQ 672(R19), F15
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 688(R19), F13
+	FMOVQ 688(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 704(R19), F11
+	FMOVQ 704(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 720(R19), F13
+	FMOVQ 720(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	WORD $0x4ea1b94b // fcvtzs v11, v10
+	FMOVQ 352(R19), F10
+	FMOVQ 352(R19), F14
+	WORD $0x4eaa8508 // add v8, v8, v10
+	WORD $0x4eae8570 // add v16, v11, v14
+	WORD $0x4f3f050a // sshr(1) v10, v8
+	WORD $0x4f3f0611 // sshr(1) v17, v16
+	WORD $0x4f37554b // shl(23) v11, v10
+	WORD $0x4f375632 // shl(23) v18, v17
+	FMOVQ 32(R19), F14
+	FMOVQ 32(R19), F19
+	WORD $0x6e2bddcb // fmul v11, v14, v11
+	WORD $0x6e32de6e // fmul v14, v19, v18
+	WORD $0x6eaa8508 // sub v8, v8, v10
+	WORD $0x6eb1860a // sub v10, v16, v17
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x4f37554a // shl(23) v10, v10
+	WORD $0x6e28dd68 // fmul v8, v11, v8
+	WORD $0x6e2addcb // fmul v11, v14, v10
+	WORD $0x6e29dd2a // fmul v10, v9, v9
+	WORD $0x6e2cdd8e // fmul v14, v12, v12
+	WORD $0x4e2acda9 // fmla v9, v13, v10
+	WORD $0x4e2ecdec // fmla v12, v15, v14
+	FMOVQ 32(R19), F10
+	FMOVQ 32(R19), F13
+	WORD $0x4eaad50a // fsub v10, v8, v10
+	WORD $0x4eadd56d // fsub v13, v11, v13
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 736(R19), F8
+	FMOVQ 736(R19), F9
+	WORD $0x4e28d548 // fadd v8, v10, v8
+	WORD $0x4e29d5a9 // fadd v9, v13, v9
+	WORD $0x6e28fd48 // fdiv v8, v10, v8
+	WORD $0x6e29fdaa // fdiv v10, v13, v9
+	FMOVQ 128(R19), F9
+	FMOVQ 128(R19), F11
+	WORD $0x4e291d08 // and v8, v8, v9
+	WORD $0x4e2b1d4a // and v10, v10, v11
+	FMOVQ 144(R19), F9
+	FMOVQ 144(R19), F11
+	WORD $0x4e291c00 // and v0, v0, v9
+	WORD $0x4e2b1c21 // and v1, v1, v11
+	WORD $0x4ea01d00 // orr v0, v8, v0
+	WORD $0x4ea11d41 // orr v1, v10, v1
+	FMOVQ 128(R19), F8
+	FMOVQ 128(R19), F9
+	WORD $0x4e281c48 // and v8, v2, v8
+	WORD $0x4e291c6a // and v10, v3, v9
+	FMOVQ 624(R19), F9
+	FMOVQ 624(R19), F11
+	WORD $0x6e29dd08 // fmul v8, v8, v9
+	WORD $0x6e2bdd4a // fmul v10, v10, v11
+	FMOVQ 640(R19), F9
+	FMOVQ 640(R19), F11
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	WORD $0x6eaae56b // fcmgt v11, v11, v10
+	VMOV V11.B16, V12.B16
+	FMOVQ 640(R19), F11
+	FMOVQ 640(R19), F13
+	WORD $0x6e681d69 // bsl v9, v11, v8
+	WORD $0x6e6a1dac // bsl v12, v13, v10
+	FMOVQ 224(R19), F8
+	FMOVQ 224(R19), F10
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x6e2add8a // fmul v10, v12, v10
+	WORD $0x4e218908 // frintn v8, v8
+	WORD $0x4e21894a // frintn v10, v10
+	FMOVQ 240(R19), F11
+	FMOVQ 240(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 256(R19), F11
+	FMOVQ 256(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 656(R19), F11
+	FMOVQ 656(R19), F14
+	FMOVQ 672(R19), F13
+	FMOVQ 672(R19), F15
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 688(R19), F13
+	FMOVQ 688(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 704(R19), F11
+	FMOVQ 704(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 720(R19), F13
+	FMOVQ 720(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	WORD $0x4ea1b94b // fcvtzs v11, v10
+	FMOVQ 352(R19), F10
+	FMOVQ 352(R19), F14
+	WORD $0x4eaa8508 // add v8, v8, v10
+	WORD $0x4eae8570 // add v16, v11, v14
+	WORD $0x4f3f050a // sshr(1) v10, v8
+	WORD $0x4f3f0611 // sshr(1) v17, v16
+	WORD $0x4f37554b // shl(23) v11, v10
+	WORD $0x4f375632 // shl(23) v18, v17
+	FMOVQ 32(R19), F14
+	FMOVQ 32(R19), F19
+	WORD $0x6e2bddcb // fmul v11, v14, v11
+	WORD $0x6e32de6e // fmul v14, v19, v18
+	WORD $0x6eaa8508 // sub v8, v8, v10
+	WORD $0x6eb1860a // sub v10, v16, v17
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x4f37554a // shl(23) v10, v10
+	WORD $0x6e28dd68 // fmul v8, v11, v8
+	WORD $0x6e2addcb // fmul v11, v14, v10
+	WORD $0x6e29dd2a // fmul v10, v9, v9
+	WORD $0x6e2cdd8e // fmul v14, v12, v12
+	WORD $0x4e2acda9 // fmla v9, v13, v10
+	WORD $0x4e2ecdec // fmla v12, v15, v14
+	FMOVQ 32(R19), F10
+	FMOVQ 32(R19), F13
+	WORD $0x4eaad50a // fsub v10, v8, v10
+	WORD $0x4eadd56d // fsub v13, v11, v13
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 736(R19), F8
+	FMOVQ 736(R19), F9
+	WORD $0x4e28d548 // fadd v8, v10, v8
+	WORD $0x4e29d5a9 // fadd v9, v13, v9
+	WORD $0x6e28fd48 // fdiv v8, v10, v8
+	WORD $0x6e29fdaa // fdiv v10, v13, v9
+	FMOVQ 128(R19), F9
+	FMOVQ 128(R19), F11
+	WORD $0x4e291d08 // and v8, v8, v9
+	WORD $0x4e2b1d4a // and v10, v10, v11
+	FMOVQ 144(R19), F9
+	FMOVQ 144(R19), F11
+	WORD $0x4e291c42 // and v2, v2, v9
+	WORD $0x4e2b1c63 // and v3, v3, v11
+	WORD $0x4ea21d02 // orr v2, v8, v2
+	WORD $0x4ea31d43 // orr v3, v10, v3
+	FMOVQ 128(R19), F8
+	FMOVQ 128(R19), F9
+	WORD $0x4e281c88 // and v8, v4, v8
+	WORD $0x4e291caa // and v10, v5, v9
+	FMOVQ 624(R19), F9
+	FMOVQ 624(R19), F11
+	WORD $0x6e29dd08 // fmul v8, v8, v9
+	WORD $0x6e2bdd4a // fmul v10, v10, v11
+	FMOVQ 640(R19), F9
+	FMOVQ 640(R19), F11
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	WORD $0x6eaae56b // fcmgt v11, v11, v10
+	VMOV V11.B16, V12.B16
+	FMOVQ 640(R19), F11
+	FMOVQ 640(R19), F13
+	WORD $0x6e681d69 // bsl v9, v11, v8
+	WORD $0x6e6a1dac // bsl v12, v13, v10
+	FMOVQ 224(R19), F8
+	FMOVQ 224(R19), F10
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x6e2add8a // fmul v10, v12, v10
+	WORD $0x4e218908 // frintn v8, v8
+	WORD $0x4e21894a // frintn v10, v10
+	FMOVQ 240(R19), F11
+	FMOVQ 240(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 256(R19), F11
+	FMOVQ 256(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 656(R19), F11
+	FMOVQ 656(R19), F14
+	FMOVQ 672(R19), F13
+	FMOVQ 672(R19), F15
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 688(R19), F13
+	FMOVQ 688(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 704(R19), F11
+	FMOVQ 704(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 720(R19), F13
+	FMOVQ 720(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	WORD $0x4ea1b94b // fcvtzs v11, v10
+	FMOVQ 352(R19), F10
+	FMOVQ 352(R19), F14
+	WORD $0x4eaa8508 // add v8, v8, v10
+	WORD $0x4eae8570 // add v16, v11, v14
+	WORD $0x4f3f050a // sshr(1) v10, v8
+	WORD $0x4f3f0611 // sshr(1) v17, v16
+	WORD $0x4f37554b // shl(23) v11, v10
+	WORD $0x4f375632 // shl(23) v18, v17
+	FMOVQ 32(R19), F14
+	FMOVQ 32(R19), F19
+	WORD $0x6e2bddcb // fmul v11, v14, v11
+	WORD $0x6e32de6e // fmul v14, v19, v18
+	WORD $0x6eaa8508 // sub v8, v8, v10
+	WORD $0x6eb1860a // sub v10, v16, v17
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x4f37554a // shl(23) v10, v10
+	WORD $0x6e28dd68 // fmul v8, v11, v8
+	WORD $0x6e2addcb // fmul v11, v14, v10
+	WORD $0x6e29dd2a // fmul v10, v9, v9
+	WORD $0x6e2cdd8e // fmul v14, v12, v12
+	WORD $0x4e2acda9 // fmla v9, v13, v10
+	WORD $0x4e2ecdec // fmla v12, v15, v14
+	FMOVQ 32(R19), F10
+	FMOVQ 32(R19), F13
+	WORD $0x4eaad50a // fsub v10, v8, v10
+	WORD $0x4eadd56d // fsub v13, v11, v13
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 736(R19), F8
+	FMOVQ 736(R19), F9
+	WORD $0x4e28d548 // fadd v8, v10, v8
+	WORD $0x4e29d5a9 // fadd v9, v13, v9
+	WORD $0x6e28fd48 // fdiv v8, v10, v8
+	WORD $0x6e29fdaa // fdiv v10, v13, v9
+	FMOVQ 128(R19), F9
+	FMOVQ 128(R19), F11
+	WORD $0x4e291d08 // and v8, v8, v9
+	WORD $0x4e2b1d4a // and v10, v10, v11
+	FMOVQ 144(R19), F9
+	FMOVQ 144(R19), F11
+	WORD $0x4e291c84 // and v4, v4, v9
+	WORD $0x4e2b1ca5 // and v5, v5, v11
+	WORD $0x4ea41d04 // orr v4, v8, v4
+	WORD $0x4ea51d45 // orr v5, v10, v5
+	FMOVQ 128(R19), F8
+	FMOVQ 128(R19), F9
+	WORD $0x4e281cc8 // and v8, v6, v8
+	WORD $0x4e291cea // and v10, v7, v9
+	FMOVQ 624(R19), F9
+	FMOVQ 624(R19), F11
+	WORD $0x6e29dd08 // fmul v8, v8, v9
+	WORD $0x6e2bdd4a // fmul v10, v10, v11
+	FMOVQ 640(R19), F9
+	FMOVQ 640(R19), F11
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	WORD $0x6eaae56b // fcmgt v11, v11, v10
+	VMOV V11.B16, V12.B16
+	FMOVQ 640(R19), F11
+	FMOVQ 640(R19), F13
+	WORD $0x6e681d69 // bsl v9, v11, v8
+	WORD $0x6e6a1dac // bsl v12, v13, v10
+	FMOVQ 224(R19), F8
+	FMOVQ 224(R19), F10
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x6e2add8a // fmul v10, v12, v10
+	WORD $0x4e218908 // frintn v8, v8
+	WORD $0x4e21894a // frintn v10, v10
+	FMOVQ 240(R19), F11
+	FMOVQ 240(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 256(R19), F11
+	FMOVQ 256(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 656(R19), F11
+	FMOVQ 656(R19), F14
+	FMOVQ 672(R19), F13
+	FMOVQ 672(R19), F15
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 688(R19), F13
+	FMOVQ 688(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 704(R19), F11
+	FMOVQ 704(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 720(R19), F13
+	FMOVQ 720(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	WORD $0x4ea1b94b // fcvtzs v11, v10
+	FMOVQ 352(R19), F10
+	FMOVQ 352(R19), F14
+	WORD $0x4eaa8508 // add v8, v8, v10
+	WORD $0x4eae8570 // add v16, v11, v14
+	WORD $0x4f3f050a // sshr(1) v10, v8
+	WORD $0x4f3f0611 // sshr(1) v17, v16
+	WORD $0x4f37554b // shl(23) v11, v10
+	WORD $0x4f375632 // shl(23) v18, v17
+	FMOVQ 32(R19), F14
+	FMOVQ 32(R19), F19
+	WORD $0x6e2bddcb // fmul v11, v14, v11
+	WORD $0x6e32de6e // fmul v14, v19, v18
+	WORD $0x6eaa8508 // sub v8, v8, v10
+	WORD $0x6eb1860a // sub v10, v16, v17
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x4f37554a // shl(23) v10, v10
+	WORD $0x6e28dd68 // fmul v8, v11, v8
+	WORD $0x6e2addcb // fmul v11, v14, v10
+	WORD $0x6e29dd2a // fmul v10, v9, v9
+	WORD $0x6e2cdd8e // fmul v14, v12, v12
+	WORD $0x4e2acda9 // fmla v9, v13, v10
+	WORD $0x4e2ecdec // fmla v12, v15, v14
+	FMOVQ 32(R19), F10
+	FMOVQ 32(R19), F13
+	WORD $0x4eaad50a // fsub v10, v8, v10
+	WORD $0x4eadd56d // fsub v13, v11, v13
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 736(R19), F8
+	FMOVQ 736(R19), F9
+	WORD $0x4e28d548 // fadd v8, v10, v8
+	WORD $0x4e29d5a9 // fadd v9, v13, v9
+	WORD $0x6e28fd48 // fdiv v8, v10, v8
+	WORD $0x6e29fdaa // fdiv v10, v13, v9
+	FMOVQ 128(R19), F9
+	FMOVQ 128(R19), F11
+	WORD $0x4e291d08 // and v8, v8, v9
+	WORD $0x4e2b1d4a // and v10, v10, v11
+	FMOVQ 144(R19), F9
+	FMOVQ 144(R19), F11
+	WORD $0x4e291cc6 // and v6, v6, v9
+	WORD $0x4e2b1ce7 // and v7, v7, v11
+	WORD $0x4ea61d06 // orr v6, v8, v6
+	WORD $0x4ea71d47 // orr v7, v10, v7
+	B round8
 endif60:
-	// FoldLeast
-	B round7
-end8:
+	CMP $51, R8
+	BGE endif64
+	CMP $50, R8
+	BGE endif65
+	// Erf
+	FMOVQ 128(R19), F8
+	FMOVQ 128(R19), F9
+	WORD $0x4e281c08 // and v8, v0, v8
+	WORD $0x4e291c2a // and v10, v1, v9
+	FMOVQ 752(R19), F9
+	FMOVQ 752(R19), F11
+	WORD $0x6ea9e509 // fcmgt v9, v8, v9
+	WORD $0x6eabe54b // fcmgt v11, v10, v11
+	VMOV V11.B16, V12.B16
+	FMOVQ 752(R19), F11
+	FMOVQ 752(R19), F13
+	WORD $0x6e681d69 // bsl v9, v11, v8
+	WORD $0x6e6a1dac // bsl v12, v13, v10
+	WORD $0x6e29dd28 // fmul v8, v9, v9
+	WORD $0x6e2cdd8d // fmul v13, v12, v12
+	FMOVQ 768(R19), F10
+	FMOVQ 768(R19), F14
+	FMOVQ 784(R19), F11
+	FMOVQ 784(R19), F15
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	WORD $0x4e2dcdee // fmla v14, v15, v13
+	FMOVQ 800(R19), F11
+	FMOVQ 800(R19), F15
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	WORD $0x4e2dcdcf // fmla v15, v14, v13
+	FMOVQ 816(R19), F10
+	FMOVQ 816(R19), F14
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	WORD $0x4e2dcdee // fmla v14, v15, v13
+	FMOVQ 832(R19), F11
+	FMOVQ 832(R19), F15
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	WORD $0x4e2dcdcf // fmla v15, v14, v13
+	FMOVQ 848(R19), F10
+	FMOVQ 848(R19), F14
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	WORD $0x4e2dcdee // fmla v14, v15, v13
+	FMOVQ 864(R19), F8
+	FMOVQ 864(R19), F13
+	FMOVQ 880(R19), F11
+	FMOVQ 880(R19), F15
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	WORD $0x4e2ccded // fmla v13, v15, v12
+	FMOVQ 896(R19), F11
+	FMOVQ 896(R19), F15
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	WORD $0x4e2ccdaf // fmla v15, v13, v12
+	FMOVQ 912(R19), F8
+	FMOVQ 912(R19), F13
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	WORD $0x4e2ccded // fmla v13, v15, v12
+	FMOVQ 928(R19), F11
+	FMOVQ 928(R19), F15
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	WORD $0x4e2ccdaf // fmla v15, v13, v12
+	FMOVQ 944(R19), F8
+	FMOVQ 944(R19), F13
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	WORD $0x4e2ccded // fmla v13, v15, v12
+	FMOVQ 144(R19), F11
+	FMOVQ 144(R19), F15
+	WORD $0x6e2b1d2b // eor v11, v9, v11
+	WORD $0x6e2f1d8f // eor v15, v12, v15
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	WORD $0x4e2ccdaf // fmla v15, v13, v12
+	FMOVQ 224(R19), F8
+	FMOVQ 224(R19), F13
+	WORD $0x6e28dd68 // fmul v8, v11, v8
+	WORD $0x6e2ddded // fmul v13, v15, v13
+	WORD $0x4e218908 // frintn v8, v8
+	WORD $0x4e2189ad // frintn v13, v13
+	VMOV V15.B16, V16.B16
+	FMOVQ 240(R19), F15
+	FMOVQ 240(R19), F17
+	WORD $0x4e2fcd0b // fmla v11, v8, v15
+	WORD $0x4e31cdb0 // fmla v16, v13, v17
+	FMOVQ 256(R19), F15
+	FMOVQ 256(R19), F17
+	WORD $0x4e2fcd0b // fmla v11, v8, v15
+	WORD $0x4e31cdb0 // fmla v16, v13, v17
+	FMOVQ 272(R19), F15
+	FMOVQ 272(R19), F18
+	FMOVQ 288(R19), F17
+	FMOVQ 288(R19), F19
+	WORD $0x4e2bce2f // fmla v15, v17, v11
+	WORD $0x4e30ce72 // fmla v18, v19, v16
+	FMOVQ 304(R19), F17
+	FMOVQ 304(R19), F19
+	WORD $0x4e2bcdf1 // fmla v17, v15, v11
+	WORD $0x4e30ce53 // fmla v19, v18, v16
+	FMOVQ 320(R19), F15
+	FMOVQ 320(R19), F18
+	WORD $0x4e2bce2f // fmla v15, v17, v11
+	WORD $0x4e30ce72 // fmla v18, v19, v16
+	FMOVQ 336(R19), F17
+	FMOVQ 336(R19), F19
+	WORD $0x4e2bcdf1 // fmla v17, v15, v11
+	WORD $0x4e30ce53 // fmla v19, v18, v16
+	FMOVQ 32(R19), F15
+	FMOVQ 32(R19), F18
+	WORD $0x4e2bce2f // fmla v15, v17, v11
+	WORD $0x4e30ce72 // fmla v18, v19, v16
+	FMOVQ 32(R19), F17
+	FMOVQ 32(R19), F19
+	WORD $0x4e2bcdf1 // fmla v17, v15, v11
+	WORD $0x4e30ce53 // fmla v19, v18, v16
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	WORD $0x4ea1b9ad // fcvtzs v13, v13
+	FMOVQ 352(R19), F11
+	FMOVQ 352(R19), F15
+	WORD $0x4eab8508 // add v8, v8, v11
+	WORD $0x4eaf85af // add v15, v13, v15
+	WORD $0x4f3f050b // sshr(1) v11, v8
+	WORD $0x4f3f05f0 // sshr(1) v16, v15
+	WORD $0x4f37556d // shl(23) v13, v11
+	WORD $0x4f375612 // shl(23) v18, v16
+	WORD $0x6e2dde2d // fmul v13, v17, v13
+	WORD $0x6e32de71 // fmul v17, v19, v18
+	WORD $0x6eab8508 // sub v8, v8, v11
+	WORD $0x6eb085eb // sub v11, v15, v16
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x4f37556b // shl(23) v11, v11
+	WORD $0x6e28dda8 // fmul v8, v13, v8
+	WORD $0x6e2bde2d // fmul v13, v17, v11
+	FMOVQ 32(R19), F11
+	FMOVQ 32(R19), F15
+	WORD $0x4ea8d568 // fsub v8, v11, v8
+	WORD $0x4eadd5ef // fsub v15, v15, v13
+	FMOVQ 960(R19), F11
+	FMOVQ 960(R19), F13
+	WORD $0x6ea9e56b // fcmgt v11, v11, v9
+	WORD $0x6eace5b0 // fcmgt v16, v13, v12
+	VMOV V9.B16, V13.B16
+	VMOV V12.B16, V17.B16
+	WORD $0x4e29cd4d // fmla v13, v10, v9
+	WORD $0x4e2ccdd1 // fmla v17, v14, v12
+	VMOV V11.B16, V9.B16
+	VMOV V16.B16, V10.B16
+	WORD $0x6e681da9 // bsl v9, v13, v8
+	WORD $0x6e6f1e2a // bsl v10, v17, v15
+	FMOVQ 144(R19), F8
+	FMOVQ 144(R19), F11
+	WORD $0x4e281c00 // and v0, v0, v8
+	WORD $0x4e2b1c21 // and v1, v1, v11
+	WORD $0x4ea01d20 // orr v0, v9, v0
+	WORD $0x4ea11d41 // orr v1, v10, v1
+	FMOVQ 128(R19), F8
+	FMOVQ 128(R19), F9
+	WORD $0x4e281c48 // and v8, v2, v8
+	WORD $0x4e291c6a // and v10, v3, v9
+	FMOVQ 752(R19), F9
+	FMOVQ 752(R19), F11
+	WORD $0x6ea9e509 // fcmgt v9, v8, v9
+	WORD $0x6eabe54b // fcmgt v11, v10, v11
+	VMOV V11.B16, V12.B16
+	FMOVQ 752(R19), F11
+	FMOVQ 752(R19), F13
+	WORD $0x6e681d69 // bsl v9, v11, v8
+	WORD $0x6e6a1dac // bsl v12, v13, v10
+	WORD $0x6e29dd28 // fmul v8, v9, v9
+	WORD $0x6e2cdd8d // fmul v13, v12, v12
+	FMOVQ 768(R19), F10
+	FMOVQ 768(R19), F14
+	FMOVQ 784(R19), F11
+	FMOVQ 784(R19), F15
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	WORD $0x4e2dcdee // fmla v14, v15, v13
+	FMOVQ 800(R19), F11
+	FMOVQ 800(R19), F15
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	WORD $0x4e2dcdcf // fmla v15, v14, v13
+	FMOVQ 816(R19), F10
+	FMOVQ 816(R19), F14
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	WORD $0x4e2dcdee // fmla v14, v15, v13
+	FMOVQ 832(R19), F11
+	FMOVQ 832(R19), F15
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	WORD $0x4e2dcdcf // fmla v15, v14, v13
+	FMOVQ 848(R19), F10
+	FMOVQ 848(R19), F14
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	WORD $0x4e2dcdee // fmla v14, v15, v13
+	FMOVQ 864(R19), F8
+	FMOVQ 864(R19), F13
+	FMOVQ 880(R19), F11
+	FMOVQ 880(R19), F15
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	WORD $0x4e2ccded // fmla v13, v15, v12
+	FMOVQ 896(R19), F11
+	FMOVQ 896(R19), F15
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	WORD $0x4e2ccdaf // fmla v15, v13, v12
+	FMOVQ 912(R19), F8
+	FMOVQ 912(R19), F13
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	WORD $0x4e2ccded // fmla v13, v15, v12
+	FMOVQ 928(R19), F11
+	FMOVQ 928(R19), F15
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	WORD $0x4e2ccdaf // fmla v15, v13, v12
+	FMOVQ 944(R19), F8
+	FMOVQ 944(R19), F13
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	WORD $0x4e2ccded // fmla v13, v15, v12
+	FMOVQ 144(R19), F11
+	FMOVQ 144(R19), F15
+	WORD $0x6e2b1d2b // eor v11, v9, v11
+	WORD $0x6e2f1d8f // eor v15, v12, v15
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	WORD $0x4e2ccdaf // fmla v15, v13, v12
+	FMOVQ 224(R19), F8
+	FMOVQ 224(R19), F13
+	WORD $0x6e28dd68 // fmul v8, v11, v8
+	WORD $0x6e2ddded // fmul v13, v15, v13
+	WORD $0x4e218908 // frintn v8, v8
+	WORD $0x4e2189ad // frintn v13, v13
+	VMOV V15.B16, V16.B16
+	FMOVQ 240(R19), F15
+	FMOVQ 240(R19), F17
+	WORD $0x4e2fcd0b // fmla v11, v8, v15
+	WORD $0x4e31cdb0 // fmla v16, v13, v17
+	FMOVQ 256(R19), F15
+	FMOVQ 256(R19), F17
+	WORD $0x4e2fcd0b // fmla v11, v8, v15
+	WORD $0x4e31cdb0 // fmla v16, v13, v17
+	FMOVQ 272(R19), F15
+	FMOVQ 272(R19), F18
+	FMOVQ 288(R19), F17
+	FMOVQ 288(R19), F19
+	WORD $0x4e2bce2f // fmla v15, v17, v11
+	WORD $0x4e30ce72 // fmla v18, v19, v16
+	FMOVQ 304(R19), F17
+	FMOVQ 304(R19), F19
+	WORD $0x4e2bcdf1 // fmla v17, v15, v11
+	WORD $0x4e30ce53 // fmla v19, v18, v16
+	FMOVQ 320(R19), F15
+	FMOVQ 320(R19), F18
+	WORD $0x4e2bce2f // fmla v15, v17, v11
+	WORD $0x4e30ce72 // fmla v18, v19, v16
+	FMOVQ 336(R19), F17
+	FMOVQ 336(R19), F19
+	WORD $0x4e2bcdf1 // fmla v17, v15, v11
+	WORD $0x4e30ce53 // fmla v19, v18, v16
+	FMOVQ 32(R19), F15
+	FMOVQ 32(R19), F18
+	WORD $0x4e2bce2f // fmla v15, v17, v11
+	WORD $0x4e30ce72 // fmla v18, v19, v16
+	FMOVQ 32(R19), F17
+	FMOVQ 32(R19), F19
+	WORD $0x4e2bcdf1 // fmla v17, v15, v11
+	WORD $0x4e30ce53 // fmla v19, v18, v16
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	WORD $0x4ea1b9ad // fcvtzs v13, v13
+	FMOVQ 352(R19), F11
+	FMOVQ 352(R19), F15
+	WORD $0x4eab8508 // add v8, v8, v11
+	WORD $0x4eaf85af // add v15, v13, v15
+	WORD $0x4f3f050b // sshr(1) v11, v8
+	WORD $0x4f3f05f0 // sshr(1) v16, v15
+	WORD $0x4f37556d // shl(23) v13, v11
+	WORD $0x4f375612 // shl(23) v18, v16
+	WORD $0x6e2dde2d // fmul v13, v17, v13
+	WORD $0x6e32de71 // fmul v17, v19, v18
+	WORD $0x6eab8508 // sub v8, v8, v11
+	WORD $0x6eb085eb // sub v11, v15, v16
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x4f37556b // shl(23) v11, v11
+	WORD $0x6e28dda8 // fmul v8, v13, v8
+	WORD $0x6e2bde2d // fmul v13, v17, v11
+	FMOVQ 32(R19), F11
+	FMOVQ 32(R19), F15
+	WORD $0x4ea8d568 // fsub v8, v11, v8
+	WORD $0x4eadd5ef // fsub v15, v15, v13
+	FMOVQ 960(R19), F11
+	FMOVQ 960(R19), F13
+	WORD $0x6ea9e56b // fcmgt v11, v11, v9
+	WORD $0x6eace5b0 // fcmgt v16, v13, v12
+	VMOV V9.B16, V13.B16
+	VMOV V12.B16, V17.B16
+	WORD $0x4e29cd4d // fmla v13, v10, v9
+	WORD $0x4e2ccdd1 // fmla v17, v14, v12
+	VMOV V11.B16, V9.B16
+	VMOV V16.B16, V10.B16
+	WORD $0x6e681da9 // bsl v9, v13, v8
+	WORD $0x6e6f1e2a // bsl v10, v17, v15
+	FMOVQ 144(R19), F8
+	FMOVQ 144(R19), F11
+	WORD $0x4e281c42 // and v2, v2, v8
+	WORD $0x4e2b1c63 // and v3, v3, v11
+	WORD $0x4ea21d22 // orr v2, v9, v2
+	WORD $0x4ea31d43 // orr v3, v10, v3
+	FMOVQ 128(R19), F8
+	FMOVQ 128(R19), F9
+	WORD $0x4e281c88 // and v8, v4, v8
+	WORD $0x4e291caa // and v10, v5, v9
+	FMOVQ 752(R19), F9
+	FMOVQ 752(R19), F11
+	WORD $0x6ea9e509 // fcmgt v9, v8, v9
+	WORD $0x6eabe54b // fcmgt v11, v10, v11
+	VMOV V11.B16, V12.B16
+	FMOVQ 752(R19), F11
+	FMOVQ 752(R19), F13
+	WORD $0x6e681d69 // bsl v9, v11, v8
+	WORD $0x6e6a1dac // bsl v12, v13, v10
+	WORD $0x6e29dd28 // fmul v8, v9, v9
+	WORD $0x6e2cdd8d // fmul v13, v12, v12
+	FMOVQ 768(R19), F10
+	FMOVQ 768(R19), F14
+	FMOVQ 784(R19), F11
+	FMOVQ 784(R19), F15
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	WORD $0x4e2dcdee // fmla v14, v15, v13
+	FMOVQ 800(R19), F11
+	FMOVQ 800(R19), F15
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	WORD $0x4e2dcdcf // fmla v15, v14, v13
+	FMOVQ 816(R19), F10
+	FMOVQ 816(R19), F14
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	WORD $0x4e2dcdee // fmla v14, v15, v13
+	FMOVQ 832(R19), F11
+	FMOVQ 832(R19), F15
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	WORD $0x4e2dcdcf // fmla v15, v14, v13
+	FMOVQ 848(R19), F10
+	FMOVQ 848(R19), F14
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	WORD $0x4e2dcdee // fmla v14, v15, v13
+	FMOVQ 864(R19), F8
+	FMOVQ 864(R19), F13
+	FMOVQ 880(R19), F11
+	FMOVQ 880(R19), F15
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	WORD $0x4e2ccded // fmla v13, v15, v12
+	FMOVQ 896(R19), F11
+	FMOVQ 896(R19), F15
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	WORD $0x4e2ccdaf // fmla v15, v13, v12
+	FMOVQ 912(R19), F8
+	FMOVQ 912(R19), F13
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	WORD $0x4e2ccded // fmla v13, v15, v12
+	FMOVQ 928(R19), F11
+	FMOVQ 928(R19), F15
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	WORD $0x4e2ccdaf // fmla v15, v13, v12
+	FMOVQ 944(R19), F8
+	FMOVQ 944(R19), F13
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	WORD $0x4e2ccded // fmla v13, v15, v12
+	FMOVQ 144(R19), F11
+	FMOVQ 144(R19), F15
+	WORD $0x6e2b1d2b // eor v11, v9, v11
+	WORD $0x6e2f1d8f // eor v15, v12, v15
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	WORD $0x4e2ccdaf // fmla v15, v13, v12
+	FMOVQ 224(R19), F8
+	FMOVQ 224(R19), F13
+	WORD $0x6e28dd68 // fmul v8, v11, v8
+	WORD $0x6e2ddded // fmul v13, v15, v13
+	WORD $0x4e218908 // frintn v8, v8
+	WORD $0x4e2189ad // frintn v13, v13
+	VMOV V15.B16, V16.B16
+	FMOVQ 240(R19), F15
+	FMOVQ 240(R19), F17
+	WORD $0x4e2fcd0b // fmla v11, v8, v15
+	WORD $0x4e31cdb0 // fmla v16, v13, v17
+	FMOVQ 256(R19), F15
+	FMOVQ 256(R19), F17
+	WORD $0x4e2fcd0b // fmla v11, v8, v15
+	WORD $0x4e31cdb0 // fmla v16, v13, v17
+	FMOVQ 272(R19), F15
+	FMOVQ 272(R19), F18
+	FMOVQ 288(R19), F17
+	FMOVQ 288(R19), F19
+	WORD $0x4e2bce2f // fmla v15, v17, v11
+	WORD $0x4e30ce72 // fmla v18, v19, v16
+	FMOVQ 304(R19), F17
+	FMOVQ 304(R19), F19
+	WORD $0x4e2bcdf1 // fmla v17, v15, v11
+	WORD $0x4e30ce53 // fmla v19, v18, v16
+	FMOVQ 320(R19), F15
+	FMOVQ 320(R19), F18
+	WORD $0x4e2bce2f // fmla v15, v17, v11
+	WORD $0x4e30ce72 // fmla v18, v19, v16
+	FMOVQ 336(R19), F17
+	FMOVQ 336(R19), F19
+	WORD $0x4e2bcdf1 // fmla v17, v15, v11
+	WORD $0x4e30ce53 // fmla v19, v18, v16
+	FMOVQ 32(R19), F15
+	FMOVQ 32(R19), F18
+	WORD $0x4e2bce2f // fmla v15, v17, v11
+	WORD $0x4e30ce72 // fmla v18, v19, v16
+	FMOVQ 32(R19), F17
+	FMOVQ 32(R19), F19
+	WORD $0x4e2bcdf1 // fmla v17, v15, v11
+	WORD $0x4e30ce53 // fmla v19, v18, v16
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	WORD $0x4ea1b9ad // fcvtzs v13, v13
+	FMOVQ 352(R19), F11
+	FMOVQ 352(R19), F15
+	WORD $0x4eab8508 // add v8, v8, v11
+	WORD $0x4eaf85af // add v15, v13, v15
+	WORD $0x4f3f050b // sshr(1) v11, v8
+	WORD $0x4f3f05f0 // sshr(1) v16, v15
+	WORD $0x4f37556d // shl(23) v13, v11
+	WORD $0x4f375612 // shl(23) v18, v16
+	WORD $0x6e2dde2d // fmul v13, v17, v13
+	WORD $0x6e32de71 // fmul v17, v19, v18
+	WORD $0x6eab8508 // sub v8, v8, v11
+	WORD $0x6eb085eb // sub v11, v15, v16
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x4f37556b // shl(23) v11, v11
+	WORD $0x6e28dda8 // fmul v8, v13, v8
+	WORD $0x6e2bde2d // fmul v13, v17, v11
+	FMOVQ 32(R19), F11
+	FMOVQ 32(R19), F15
+	WORD $0x4ea8d568 // fsub v8, v11, v8
+	WORD $0x4eadd5ef // fsub v15, v15, v13
+	FMOVQ 960(R19), F11
+	FMOVQ 960(R19), F13
+	WORD $0x6ea9e56b // fcmgt v11, v11, v9
+	WORD $0x6eace5b0 // fcmgt v16, v13, v12
+	VMOV V9.B16, V13.B16
+	VMOV V12.B16, V17.B16
+	WORD $0x4e29cd4d // fmla v13, v10, v9
+	WORD $0x4e2ccdd1 // fmla v17, v14, v12
+	VMOV V11.B16, V9.B16
+	VMOV V16.B16, V10.B16
+	WORD $0x6e681da9 // bsl v9, v13, v8
+	WORD $0x6e6f1e2a // bsl v10, v17, v15
+	FMOVQ 144(R19), F8
+	FMOVQ 144(R19), F11
+	WORD $0x4e281c84 // and v4, v4, v8
+	WORD $0x4e2b1ca5 // and v5, v5, v11
+	WORD $0x4ea41d24 // orr v4, v9, v4
+	WORD $0x4ea51d45 // orr v5, v10, v5
+	FMOVQ 128(R19), F8
+	FMOVQ 128(R19), F9
+	WORD $0x4e281cc8 // and v8, v6, v8
+	WORD $0x4e291cea // and v10, v7, v9
+	FMOVQ 752(R19), F9
+	FMOVQ 752(R19), F11
+	WORD $0x6ea9e509 // fcmgt v9, v8, v9
+	WORD $0x6eabe54b // fcmgt v11, v10, v11
+	VMOV V11.B16, V12.B16
+	FMOVQ 752(R19), F11
+	FMOVQ 752(R19), F13
+	WORD $0x6e681d69 // bsl v9, v11, v8
+	WORD $0x6e6a1dac // bsl v12, v13, v10
+	WORD $0x6e29dd28 // fmul v8, v9, v9
+	WORD $0x6e2cdd8d // fmul v13, v12, v12
+	FMOVQ 768(R19), F10
+	FMOVQ 768(R19), F14
+	FMOVQ 784(R19), F11
+	FMOVQ 784(R19), F15
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	WORD $0x4e2dcdee // fmla v14, v15, v13
+	FMOVQ 800(R19), F11
+	FMOVQ 800(R19), F15
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	WORD $0x4e2dcdcf // fmla v15, v14, v13
+	FMOVQ 816(R19), F10
+	FMOVQ 816(R19), F14
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	WORD $0x4e2dcdee // fmla v14, v15, v13
+	FMOVQ 832(R19), F11
+	FMOVQ 832(R19), F15
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	WORD $0x4e2dcdcf // fmla v15, v14, v13
+	FMOVQ 848(R19), F10
+	FMOVQ 848(R19), F14
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	WORD $0x4e2dcdee // fmla v14, v15, v13
+	FMOVQ 864(R19), F8
+	FMOVQ 864(R19), F13
+	FMOVQ 880(R19), F11
+	FMOVQ 880(R19), F15
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	WORD $0x4e2ccded // fmla v13, v15, v12
+	FMOVQ 896(R19), F11
+	FMOVQ 896(R19), F15
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	WORD $0x4e2ccdaf // fmla v15, v13, v12
+	FMOVQ 912(R19), F8
+	FMOVQ 912(R19), F13
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	WORD $0x4e2ccded // fmla v13, v15, v12
+	FMOVQ 928(R19), F11
+	FMOVQ 928(R19), F15
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	WORD $0x4e2ccdaf // fmla v15, v13, v12
+	FMOVQ 944(R19), F8
+	FMOVQ 944(R19), F13
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	WORD $0x4e2ccded // fmla v13, v15, v12
+	FMOVQ 144(R19), F11
+	FMOVQ 144(R19), F15
+	WORD $0x6e2b1d2b // eor v11, v9, v11
+	WORD $0x6e2f1d8f // eor v15, v12, v15
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	WORD $0x4e2ccdaf // fmla v15, v13, v12
+	FMOVQ 224(R19), F8
+	FMOVQ 224(R19), F13
+	WORD $0x6e28dd68 // fmul v8, v11, v8
+	WORD $0x6e2ddded // fmul v13, v15, v13
+	WORD $0x4e218908 // frintn v8, v8
+	WORD $0x4e2189ad // frintn v13, v13
+	VMOV V15.B16, V16.B16
+	FMOVQ 240(R19), F15
+	FMOVQ 240(R19), F17
+	WORD $0x4e2fcd0b // fmla v11, v8, v15
+	WORD $0x4e31cdb0 // fmla v16, v13, v17
+	FMOVQ 256(R19), F15
+	FMOVQ 256(R19), F17
+	WORD $0x4e2fcd0b // fmla v11, v8, v15
+	WORD $0x4e31cdb0 // fmla v16, v13, v17
+	FMOVQ 272(R19), F15
+	FMOVQ 272(R19), F18
+	FMOVQ 288(R19), F17
+	FMOVQ 288(R19), F19
+	WORD $0x4e2bce2f // fmla v15, v17, v11
+	WORD $0x4e30ce72 // fmla v18, v19, v16
+	FMOVQ 304(R19), F17
+	FMOVQ 304(R19), F19
+	WORD $0x4e2bcdf1 // fmla v17, v15, v11
+	WORD $0x4e30ce53 // fmla v19, v18, v16
+	FMOVQ 320(R19), F15
+	FMOVQ 320(R19), F18
+	WORD $0x4e2bce2f // fmla v15, v17, v11
+	WORD $0x4e30ce72 // fmla v18, v19, v16
+	FMOVQ 336(R19), F17
+	FMOVQ 336(R19), F19
+	WORD $0x4e2bcdf1 // fmla v17, v15, v11
+	WORD $0x4e30ce53 // fmla v19, v18, v16
+	FMOVQ 32(R19), F15
+	FMOVQ 32(R19), F18
+	WORD $0x4e2bce2f // fmla v15, v17, v11
+	WORD $0x4e30ce72 // fmla v18, v19, v16
+	FMOVQ 32(R19), F17
+	FMOVQ 32(R19), F19
+	WORD $0x4e2bcdf1 // fmla v17, v15, v11
+	WORD $0x4e30ce53 // fmla v19, v18, v16
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	WORD $0x4ea1b9ad // fcvtzs v13, v13
+	FMOVQ 352(R19), F11
+	FMOVQ 352(R19), F15
+	WORD $0x4eab8508 // add v8, v8, v11
+	WORD $0x4eaf85af // add v15, v13, v15
+	WORD $0x4f3f050b // sshr(1) v11, v8
+	WORD $0x4f3f05f0 // sshr(1) v16, v15
+	WORD $0x4f37556d // shl(23) v13, v11
+	WORD $0x4f375612 // shl(23) v18, v16
+	WORD $0x6e2dde2d // fmul v13, v17, v13
+	WORD $0x6e32de71 // fmul v17, v19, v18
+	WORD $0x6eab8508 // sub v8, v8, v11
+	WORD $0x6eb085eb // sub v11, v15, v16
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x4f37556b // shl(23) v11, v11
+	WORD $0x6e28dda8 // fmul v8, v13, v8
+	WORD $0x6e2bde2d // fmul v13, v17, v11
+	FMOVQ 32(R19), F11
+	FMOVQ 32(R19), F15
+	WORD $0x4ea8d568 // fsub v8, v11, v8
+	WORD $0x4eadd5ef // fsub v15, v15, v13
+	FMOVQ 960(R19), F11
+	FMOVQ 960(R19), F13
+	WORD $0x6ea9e56b // fcmgt v11, v11, v9
+	WORD $0x6eace5b0 // fcmgt v16, v13, v12
+	VMOV V9.B16, V13.B16
+	VMOV V12.B16, V17.B16
+	WORD $0x4e29cd4d // fmla v13, v10, v9
+	WORD $0x4e2ccdd1 // fmla v17, v14, v12
+	VMOV V11.B16, V9.B16
+	VMOV V16.B16, V10.B16
+	WORD $0x6e681da9 // bsl v9, v13, v8
+	WORD $0x6e6f1e2a // bsl v10, v17, v15
+	FMOVQ 144(R19), F8
+	FMOVQ 144(R19), F11
+	WORD $0x4e281cc6 // and v6, v6, v8
+	WORD $0x4e2b1ce7 // and v7, v7, v11
+	WORD $0x4ea61d26 // orr v6, v9, v6
+	WORD $0x4ea71d47 // orr v7, v10, v7
+	B round8
+endif65:
+	// Sigmoid
+	FMOVQ 144(R19), F8
+	FMOVQ 144(R19), F9
+	WORD $0x4ea81c08 // orr v8, v0, v8
+	WORD $0x4ea91c2a // orr v10, v1, v9
+	FMOVQ 208(R19), F9
+	FMOVQ 208(R19), F11
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	WORD $0x6eaae56b // fcmgt v11, v11, v10
+	VMOV V11.B16, V12.B16
+	FMOVQ 208(R19), F11
+	FMOVQ 208(R19), F13
+	WORD $0x6e681d69 // bsl v9, v11, v8
+	WORD $0x6e6a1dac // bsl v12, v13, v10
+	FMOVQ 224(R19), F8
+	FMOVQ 224(R19), F10
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x6e2add8a // fmul v10, v12, v10
+	WORD $0x4e218908 // frintn v8, v8
+	WORD $0x4e21894a // frintn v10, v10
+	FMOVQ 240(R19), F11
+	FMOVQ 240(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 256(R19), F11
+	FMOVQ 256(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 272(R19), F11
+	FMOVQ 272(R19), F14
+	FMOVQ 288(R19), F13
+	FMOVQ 288(R19), F15
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 304(R19), F13
+	FMOVQ 304(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 320(R19), F11
+	FMOVQ 320(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 336(R19), F13
+	FMOVQ 336(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 32(R19), F11
+	FMOVQ 32(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 32(R19), F13
+	FMOVQ 32(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	WORD $0x4ea1b94a // fcvtzs v10, v10
+	FMOVQ 352(R19), F9
+	FMOVQ 352(R19), F11
+	WORD $0x4ea98508 // add v8, v8, v9
+	WORD $0x4eab854b // add v11, v10, v11
+	WORD $0x4f3f0509 // sshr(1) v9, v8
+	WORD $0x4f3f056c // sshr(1) v12, v11
+	WORD $0x4f37552a // shl(23) v10, v9
+	WORD $0x4f37558e // shl(23) v14, v12
+	WORD $0x6e2addaa // fmul v10, v13, v10
+	WORD $0x6e2edded // fmul v13, v15, v14
+	WORD $0x6ea98508 // sub v8, v8, v9
+	WORD $0x6eac8569 // sub v9, v11, v12
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x4f375529 // shl(23) v9, v9
+	WORD $0x6e28dd48 // fmul v8, v10, v8
+	WORD $0x6e29ddaa // fmul v10, v13, v9
+	VMOVI $0, V9.B16
+	VMOVI $0, V11.B16
+	WORD $0x6ea0e520 // fcmgt v0, v9, v0
+	WORD $0x6ea1e561 // fcmgt v1, v11, v1
+	VMOV V1.B16, V9.B16
+	FMOVQ 32(R19), F1
+	FMOVQ 32(R19), F11
+	WORD $0x6e611d00 // bsl v0, v8, v1
+	WORD $0x6e6b1d49 // bsl v9, v10, v11
+	FMOVQ 32(R19), F1
+	FMOVQ 32(R19), F11
+	WORD $0x4e21d501 // fadd v1, v8, v1
+	WORD $0x4e2bd548 // fadd v8, v10, v11
+	WORD $0x6e21fc00 // fdiv v0, v0, v1
+	WORD $0x6e28fd21 // fdiv v1, v9, v8
+	FMOVQ 144(R19), F8
+	FMOVQ 144(R19), F9
+	WORD $0x4ea81c48 // orr v8, v2, v8
+	WORD $0x4ea91c6a // orr v10, v3, v9
+	FMOVQ 208(R19), F9
+	FMOVQ 208(R19), F11
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	WORD $0x6eaae56b // fcmgt v11, v11, v10
+	VMOV V11.B16, V12.B16
+	FMOVQ 208(R19), F11
+	FMOVQ 208(R19), F13
+	WORD $0x6e681d69 // bsl v9, v11, v8
+	WORD $0x6e6a1dac // bsl v12, v13, v10
+	FMOVQ 224(R19), F8
+	FMOVQ 224(R19), F10
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x6e2add8a // fmul v10, v12, v10
+	WORD $0x4e218908 // frintn v8, v8
+	WORD $0x4e21894a // frintn v10, v10
+	FMOVQ 240(R19), F11
+	FMOVQ 240(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 256(R19), F11
+	FMOVQ 256(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 272(R19), F11
+	FMOVQ 272(R19), F14
+	FMOVQ 288(R19), F13
+	FMOVQ 288(R19), F15
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 304(R19), F13
+	FMOVQ 304(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 320(R19), F11
+	FMOVQ 320(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 336(R19), F13
+	FMOVQ 336(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 32(R19), F11
+	FMOVQ 32(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 32(R19), F13
+	FMOVQ 32(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	WORD $0x4ea1b94a // fcvtzs v10, v10
+	FMOVQ 352(R19), F9
+	FMOVQ 352(R19), F11
+	WORD $0x4ea98508 // add v8, v8, v9
+	WORD $0x4eab854b // add v11, v10, v11
+	WORD $0x4f3f0509 // sshr(1) v9, v8
+	WORD $0x4f3f056c // sshr(1) v12, v11
+	WORD $0x4f37552a // shl(23) v10, v9
+	WORD $0x4f37558e // shl(23) v14, v12
+	WORD $0x6e2addaa // fmul v10, v13, v10
+	WORD $0x6e2edded // fmul v13, v15, v14
+	WORD $0x6ea98508 // sub v8, v8, v9
+	WORD $0x6eac8569 // sub v9, v11, v12
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x4f375529 // shl(23) v9, v9
+	WORD $0x6e28dd48 // fmul v8, v10, v8
+	WORD $0x6e29ddaa // fmul v10, v13, v9
+	VMOVI $0, V9.B16
+	VMOVI $0, V11.B16
+	WORD $0x6ea2e522 // fcmgt v2, v9, v2
+	WORD $0x6ea3e563 // fcmgt v3, v11, v3
+	VMOV V3.B16, V9.B16
+	FMOVQ 32(R19), F3
+	FMOVQ 32(R19), F11
+	WORD $0x6e631d02 // bsl v2, v8, v3
+	WORD $0x6e6b1d49 // bsl v9, v10, v11
+	FMOVQ 32(R19), F3
+	FMOVQ 32(R19), F11
+	WORD $0x4e23d503 // fadd v3, v8, v3
+	WORD $0x4e2bd548 // fadd v8, v10, v11
+	WORD $0x6e23fc42 // fdiv v2, v2, v3
+	WORD $0x6e28fd23 // fdiv v3, v9, v8
+	FMOVQ 144(R19), F8
+	FMOVQ 144(R19), F9
+	WORD $0x4ea81c88 // orr v8, v4, v8
+	WORD $0x4ea91caa // orr v10, v5, v9
+	FMOVQ 208(R19), F9
+	FMOVQ 208(R19), F11
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	WORD $0x6eaae56b // fcmgt v11, v11, v10
+	VMOV V11.B16, V12.B16
+	FMOVQ 208(R19), F11
+	FMOVQ 208(R19), F13
+	WORD $0x6e681d69 // bsl v9, v11, v8
+	WORD $0x6e6a1dac // bsl v12, v13, v10
+	FMOVQ 224(R19), F8
+	FMOVQ 224(R19), F10
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x6e2add8a // fmul v10, v12, v10
+	WORD $0x4e218908 // frintn v8, v8
+	WORD $0x4e21894a // frintn v10, v10
+	FMOVQ 240(R19), F11
+	FMOVQ 240(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 256(R19), F11
+	FMOVQ 256(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 272(R19), F11
+	FMOVQ 272(R19), F14
+	FMOVQ 288(R19), F13
+	FMOVQ 288(R19), F15
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 304(R19), F13
+	FMOVQ 304(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 320(R19), F11
+	FMOVQ 320(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 336(R19), F13
+	FMOVQ 336(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 32(R19), F11
+	FMOVQ 32(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 32(R19), F13
+	FMOVQ 32(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	WORD $0x4ea1b94a // fcvtzs v10, v10
+	FMOVQ 352(R19), F9
+	FMOVQ 352(R19), F11
+	WORD $0x4ea98508 // add v8, v8, v9
+	WORD $0x4eab854b // add v11, v10, v11
+	WORD $0x4f3f0509 // sshr(1) v9, v8
+	WORD $0x4f3f056c // sshr(1) v12, v11
+	WORD $0x4f37552a // shl(23) v10, v9
+	WORD $0x4f37558e // shl(23) v14, v12
+	WORD $0x6e2addaa // fmul v10, v13, v10
+	WORD $0x6e2edded // fmul v13, v15, v14
+	WORD $0x6ea98508 // sub v8, v8, v9
+	WORD $0x6eac8569 // sub v9, v11, v12
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x4f375529 // shl(23) v9, v9
+	WORD $0x6e28dd48 // fmul v8, v10, v8
+	WORD $0x6e29ddaa // fmul v10, v13, v9
+	VMOVI $0, V9.B16
+	VMOVI $0, V11.B16
+	WORD $0x6ea4e524 // fcmgt v4, v9, v4
+	WORD $0x6ea5e565 // fcmgt v5, v11, v5
+	VMOV V5.B16, V9.B16
+	FMOVQ 32(R19), F5
+	FMOVQ 32(R19), F11
+	WORD $0x6e651d04 // bsl v4, v8, v5
+	WORD $0x6e6b1d49 // bsl v9, v10, v11
+	FMOVQ 32(R19), F5
+	FMOVQ 32(R19), F11
+	WORD $0x4e25d505 // fadd v5, v8, v5
+	WORD $0x4e2bd548 // fadd v8, v10, v11
+	WORD $0x6e25fc84 // fdiv v4, v4, v5
+	WORD $0x6e28fd25 // fdiv v5, v9, v8
+	FMOVQ 144(R19), F8
+	FMOVQ 144(R19), F9
+	WORD $0x4ea81cc8 // orr v8, v6, v8
+	WORD $0x4ea91cea // orr v10, v7, v9
+	FMOVQ 208(R19), F9
+	FMOVQ 208(R19), F11
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	WORD $0x6eaae56b // fcmgt v11, v11, v10
+	VMOV V11.B16, V12.B16
+	FMOVQ 208(R19), F11
+	FMOVQ 208(R19), F13
+	WORD $0x6e681d69 // bsl v9, v11, v8
+	WORD $0x6e6a1dac // bsl v12, v13, v10
+	FMOVQ 224(R19), F8
+	FMOVQ 224(R19), F10
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x6e2add8a // fmul v10, v12, v10
+	WORD $0x4e218908 // frintn v8, v8
+	WORD $0x4e21894a // frintn v10, v10
+	FMOVQ 240(R19), F11
+	FMOVQ 240(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 256(R19), F11
+	FMOVQ 256(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 272(R19), F11
+	FMOVQ 272(R19), F14
+	FMOVQ 288(R19), F13
+	FMOVQ 288(R19), F15
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 304(R19), F13
+	FMOVQ 304(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 320(R19), F11
+	FMOVQ 320(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 336(R19), F13
+	FMOVQ 336(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 32(R19), F11
+	FMOVQ 32(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 32(R19), F13
+	FMOVQ 32(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	WORD $0x4ea1b94a // fcvtzs v10, v10
+	FMOVQ 352(R19), F9
+	FMOVQ 352(R19), F11
+	WORD $0x4ea98508 // add v8, v8, v9
+	WORD $0x4eab854b // add v11, v10, v11
+	WORD $0x4f3f0509 // sshr(1) v9, v8
+	WORD $0x4f3f056c // sshr(1) v12, v11
+	WORD $0x4f37552a // shl(23) v10, v9
+	WORD $0x4f37558e // shl(23) v14, v12
+	WORD $0x6e2addaa // fmul v10, v13, v10
+	WORD $0x6e2edded // fmul v13, v15, v14
+	WORD $0x6ea98508 // sub v8, v8, v9
+	WORD $0x6eac8569 // sub v9, v11, v12
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x4f375529 // shl(23) v9, v9
+	WORD $0x6e28dd48 // fmul v8, v10, v8
+	WORD $0x6e29ddaa // fmul v10, v13, v9
+	VMOVI $0, V9.B16
+	VMOVI $0, V11.B16
+	WORD $0x6ea6e526 // fcmgt v6, v9, v6
+	WORD $0x6ea7e567 // fcmgt v7, v11, v7
+	VMOV V7.B16, V9.B16
+	FMOVQ 32(R19), F7
+	FMOVQ 32(R19), F11
+	WORD $0x6e671d06 // bsl v6, v8, v7
+	WORD $0x6e6b1d49 // bsl v9, v10, v11
+	FMOVQ 32(R19), F7
+	FMOVQ 32(R19), F11
+	WORD $0x4e27d507 // fadd v7, v8, v7
+	WORD $0x4e2bd548 // fadd v8, v10, v11
+	WORD $0x6e27fcc6 // fdiv v6, v6, v7
+	WORD $0x6e28fd27 // fdiv v7, v9, v8
+	B round8
+endif64:
+	CMP $52, R8
+	BGE endif66
+	// Softplus
+	FMOVQ 144(R19), F8
+	FMOVQ 144(R19), F9
+	WORD $0x4ea81c08 // orr v8, v0, v8
+	WORD $0x4ea91c2a // orr v10, v1, v9
+	FMOVQ 208(R19), F9
+	FMOVQ 208(R19), F11
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	WORD $0x6eaae56b // fcmgt v11, v11, v10
+	VMOV V11.B16, V12.B16
+	FMOVQ 208(R19), F11
+	FMOVQ 208(R19), F13
+	WORD $0x6e681d69 // bsl v9, v11, v8
+	WORD $0x6e6a1dac // bsl v12, v13, v10
+	FMOVQ 224(R19), F8
+	FMOVQ 224(R19), F10
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x6e2add8a // fmul v10, v12, v10
+	WORD $0x4e218908 // frintn v8, v8
+	WORD $0x4e21894a // frintn v10, v10
+	FMOVQ 240(R19), F11
+	FMOVQ 240(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 256(R19), F11
+	FMOVQ 256(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 272(R19), F11
+	FMOVQ 272(R19), F14
+	FMOVQ 288(R19), F13
+	FMOVQ 288(R19), F15
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 304(R19), F13
+	FMOVQ 304(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 320(R19), F11
+	FMOVQ 320(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 336(R19), F13
+	FMOVQ 336(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 32(R19), F11
+	FMOVQ 32(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 32(R19), F13
+	FMOVQ 32(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	WORD $0x4ea1b94a // fcvtzs v10, v10
+	FMOVQ 352(R19), F9
+	FMOVQ 352(R19), F11
+	WORD $0x4ea98508 // add v8, v8, v9
+	WORD $0x4eab854b // add v11, v10, v11
+	WORD $0x4f3f0509 // sshr(1) v9, v8
+	WORD $0x4f3f056c // sshr(1) v12, v11
+	WORD $0x4f37552a // shl(23) v10, v9
+	WORD $0x4f37558e // shl(23) v14, v12
+	WORD $0x6e2addaa // fmul v10, v13, v10
+	WORD $0x6e2edded // fmul v13, v15, v14
+	WORD $0x6ea98508 // sub v8, v8, v9
+	WORD $0x6eac8569 // sub v9, v11, v12
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x4f375529 // shl(23) v9, v9
+	WORD $0x6e28dd48 // fmul v8, v10, v8
+	WORD $0x6e29ddab // fmul v11, v13, v9
+	FMOVQ 976(R19), F9
+	FMOVQ 976(R19), F12
+	FMOVQ 992(R19), F10
+	FMOVQ 992(R19), F13
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 1008(R19), F10
+	FMOVQ 1008(R19), F13
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 1024(R19), F9
+	FMOVQ 1024(R19), F12
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 1040(R19), F10
+	FMOVQ 1040(R19), F13
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 1056(R19), F9
+	FMOVQ 1056(R19), F12
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 1072(R19), F10
+	FMOVQ 1072(R19), F13
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 1088(R19), F9
+	FMOVQ 1088(R19), F12
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 1104(R19), F10
+	FMOVQ 1104(R19), F13
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	VMOVI $0, V9.B16
+	VMOVI $0, V12.B16
+	WORD $0x6ea0e529 // fcmgt v9, v9, v0
+	WORD $0x6ea1e58c // fcmgt v12, v12, v1
+	VMOV V12.B16, V14.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V15.B16
+	WORD $0x6e601d89 // bsl v9, v12, v0
+	WORD $0x6e611dee // bsl v14, v15, v1
+	WORD $0x6e28dd40 // fmul v0, v10, v8
+	WORD $0x6e2bddaa // fmul v10, v13, v11
+	VMOV V8.B16, V1.B16
+	VMOV V11.B16, V12.B16
+	WORD $0x4e28cc01 // fmla v1, v0, v8
+	WORD $0x4e2bcd4c // fmla v12, v10, v11
+	WORD $0x4e21d520 // fadd v0, v9, v1
+	WORD $0x4e2cd5c1 // fadd v1, v14, v12
+	FMOVQ 144(R19), F8
+	FMOVQ 144(R19), F9
+	WORD $0x4ea81c48 // orr v8, v2, v8
+	WORD $0x4ea91c6a // orr v10, v3, v9
+	FMOVQ 208(R19), F9
+	FMOVQ 208(R19), F11
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	WORD $0x6eaae56b // fcmgt v11, v11, v10
+	VMOV V11.B16, V12.B16
+	FMOVQ 208(R19), F11
+	FMOVQ 208(R19), F13
+	WORD $0x6e681d69 // bsl v9, v11, v8
+	WORD $0x6e6a1dac // bsl v12, v13, v10
+	FMOVQ 224(R19), F8
+	FMOVQ 224(R19), F10
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x6e2add8a // fmul v10, v12, v10
+	WORD $0x4e218908 // frintn v8, v8
+	WORD $0x4e21894a // frintn v10, v10
+	FMOVQ 240(R19), F11
+	FMOVQ 240(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 256(R19), F11
+	FMOVQ 256(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 272(R19), F11
+	FMOVQ 272(R19), F14
+	FMOVQ 288(R19), F13
+	FMOVQ 288(R19), F15
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 304(R19), F13
+	FMOVQ 304(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 320(R19), F11
+	FMOVQ 320(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 336(R19), F13
+	FMOVQ 336(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 32(R19), F11
+	FMOVQ 32(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 32(R19), F13
+	FMOVQ 32(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	WORD $0x4ea1b94a // fcvtzs v10, v10
+	FMOVQ 352(R19), F9
+	FMOVQ 352(R19), F11
+	WORD $0x4ea98508 // add v8, v8, v9
+	WORD $0x4eab854b // add v11, v10, v11
+	WORD $0x4f3f0509 // sshr(1) v9, v8
+	WORD $0x4f3f056c // sshr(1) v12, v11
+	WORD $0x4f37552a // shl(23) v10, v9
+	WORD $0x4f37558e // shl(23) v14, v12
+	WORD $0x6e2addaa // fmul v10, v13, v10
+	WORD $0x6e2edded // fmul v13, v15, v14
+	WORD $0x6ea98508 // sub v8, v8, v9
+	WORD $0x6eac8569 // sub v9, v11, v12
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x4f375529 // shl(23) v9, v9
+	WORD $0x6e28dd48 // fmul v8, v10, v8
+	WORD $0x6e29ddab // fmul v11, v13, v9
+	FMOVQ 976(R19), F9
+	FMOVQ 976(R19), F12
+	FMOVQ 992(R19), F10
+	FMOVQ 992(R19), F13
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 1008(R19), F10
+	FMOVQ 1008(R19), F13
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 1024(R19), F9
+	FMOVQ 1024(R19), F12
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 1040(R19), F10
+	FMOVQ 1040(R19), F13
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 1056(R19), F9
+	FMOVQ 1056(R19), F12
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 1072(R19), F10
+	FMOVQ 1072(R19), F13
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 1088(R19), F9
+	FMOVQ 1088(R19), F12
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 1104(R19), F10
+	FMOVQ 1104(R19), F13
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	VMOVI $0, V9.B16
+	VMOVI $0, V12.B16
+	WORD $0x6ea2e529 // fcmgt v9, v9, v2
+	WORD $0x6ea3e58c // fcmgt v12, v12, v3
+	VMOV V12.B16, V14.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V15.B16
+	WORD $0x6e621d89 // bsl v9, v12, v2
+	WORD $0x6e631dee // bsl v14, v15, v3
+	WORD $0x6e28dd42 // fmul v2, v10, v8
+	WORD $0x6e2bddaa // fmul v10, v13, v11
+	VMOV V8.B16, V3.B16
+	VMOV V11.B16, V12.B16
+	WORD $0x4e28cc43 // fmla v3, v2, v8
+	WORD $0x4e2bcd4c // fmla v12, v10, v11
+	WORD $0x4e23d522 // fadd v2, v9, v3
+	WORD $0x4e2cd5c3 // fadd v3, v14, v12
+	FMOVQ 144(R19), F8
+	FMOVQ 144(R19), F9
+	WORD $0x4ea81c88 // orr v8, v4, v8
+	WORD $0x4ea91caa // orr v10, v5, v9
+	FMOVQ 208(R19), F9
+	FMOVQ 208(R19), F11
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	WORD $0x6eaae56b // fcmgt v11, v11, v10
+	VMOV V11.B16, V12.B16
+	FMOVQ 208(R19), F11
+	FMOVQ 208(R19), F13
+	WORD $0x6e681d69 // bsl v9, v11, v8
+	WORD $0x6e6a1dac // bsl v12, v13, v10
+	FMOVQ 224(R19), F8
+	FMOVQ 224(R19), F10
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x6e2add8a // fmul v10, v12, v10
+	WORD $0x4e218908 // frintn v8, v8
+	WORD $0x4e21894a // frintn v10, v10
+	FMOVQ 240(R19), F11
+	FMOVQ 240(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 256(R19), F11
+	FMOVQ 256(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 272(R19), F11
+	FMOVQ 272(R19), F14
+	FMOVQ 288(R19), F13
+	FMOVQ 288(R19), F15
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 304(R19), F13
+	FMOVQ 304(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 320(R19), F11
+	FMOVQ 320(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 336(R19), F13
+	FMOVQ 336(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 32(R19), F11
+	FMOVQ 32(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 32(R19), F13
+	FMOVQ 32(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	WORD $0x4ea1b94a // fcvtzs v10, v10
+	FMOVQ 352(R19), F9
+	FMOVQ 352(R19), F11
+	WORD $0x4ea98508 // add v8, v8, v9
+	WORD $0x4eab854b // add v11, v10, v11
+	WORD $0x4f3f0509 // sshr(1) v9, v8
+	WORD $0x4f3f056c // sshr(1) v12, v11
+	WORD $0x4f37552a // shl(23) v10, v9
+	WORD $0x4f37558e // shl(23) v14, v12
+	WORD $0x6e2addaa // fmul v10, v13, v10
+	WORD $0x6e2edded // fmul v13, v15, v14
+	WORD $0x6ea98508 // sub v8, v8, v9
+	WORD $0x6eac8569 // sub v9, v11, v12
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x4f375529 // shl(23) v9, v9
+	WORD $0x6e28dd48 // fmul v8, v10, v8
+	WORD $0x6e29ddab // fmul v11, v13, v9
+	FMOVQ 976(R19), F9
+	FMOVQ 976(R19), F12
+	FMOVQ 992(R19), F10
+	FMOVQ 992(R19), F13
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 1008(R19), F10
+	FMOVQ 1008(R19), F13
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 1024(R19), F9
+	FMOVQ 1024(R19), F12
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 1040(R19), F10
+	FMOVQ 1040(R19), F13
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 1056(R19), F9
+	FMOVQ 1056(R19), F12
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 1072(R19), F10
+	FMOVQ 1072(R19), F13
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 1088(R19), F9
+	FMOVQ 1088(R19), F12
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 1104(R19), F10
+	FMOVQ 1104(R19), F13
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	VMOVI $0, V9.B16
+	VMOVI $0, V12.B16
+	WORD $0x6ea4e529 // fcmgt v9, v9, v4
+	WORD $0x6ea5e58c // fcmgt v12, v12, v5
+	VMOV V12.B16, V14.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V15.B16
+	WORD $0x6e641d89 // bsl v9, v12, v4
+	WORD $0x6e651dee // bsl v14, v15, v5
+	WORD $0x6e28dd44 // fmul v4, v10, v8
+	WORD $0x6e2bddaa // fmul v10, v13, v11
+	VMOV V8.B16, V5.B16
+	VMOV V11.B16, V12.B16
+	WORD $0x4e28cc85 // fmla v5, v4, v8
+	WORD $0x4e2bcd4c // fmla v12, v10, v11
+	WORD $0x4e25d524 // fadd v4, v9, v5
+	WORD $0x4e2cd5c5 // fadd v5, v14, v12
+	FMOVQ 144(R19), F8
+	FMOVQ 144(R19), F9
+	WORD $0x4ea81cc8 // orr v8, v6, v8
+	WORD $0x4ea91cea // orr v10, v7, v9
+	FMOVQ 208(R19), F9
+	FMOVQ 208(R19), F11
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	WORD $0x6eaae56b // fcmgt v11, v11, v10
+	VMOV V11.B16, V12.B16
+	FMOVQ 208(R19), F11
+	FMOVQ 208(R19), F13
+	WORD $0x6e681d69 // bsl v9, v11, v8
+	WORD $0x6e6a1dac // bsl v12, v13, v10
+	FMOVQ 224(R19), F8
+	FMOVQ 224(R19), F10
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x6e2add8a // fmul v10, v12, v10
+	WORD $0x4e218908 // frintn v8, v8
+	WORD $0x4e21894a // frintn v10, v10
+	FMOVQ 240(R19), F11
+	FMOVQ 240(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 256(R19), F11
+	FMOVQ 256(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 272(R19), F11
+	FMOVQ 272(R19), F14
+	FMOVQ 288(R19), F13
+	FMOVQ 288(R19), F15
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 304(R19), F13
+	FMOVQ 304(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 320(R19), F11
+	FMOVQ 320(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 336(R19), F13
+	FMOVQ 336(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 32(R19), F11
+	FMOVQ 32(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 32(R19), F13
+	FMOVQ 32(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	WORD $0x4ea1b94a // fcvtzs v10, v10
+	FMOVQ 352(R19), F9
+	FMOVQ 352(R19), F11
+	WORD $0x4ea98508 // add v8, v8, v9
+	WORD $0x4eab854b // add v11, v10, v11
+	WORD $0x4f3f0509 // sshr(1) v9, v8
+	WORD $0x4f3f056c // sshr(1) v12, v11
+	WORD $0x4f37552a // shl(23) v10, v9
+	WORD $0x4f37558e // shl(23) v14, v12
+	WORD $0x6e2addaa // fmul v10, v13, v10
+	WORD $0x6e2edded // fmul v13, v15, v14
+	WORD $0x6ea98508 // sub v8, v8, v9
+	WORD $0x6eac8569 // sub v9, v11, v12
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x4f375529 // shl(23) v9, v9
+	WORD $0x6e28dd48 // fmul v8, v10, v8
+	WORD $0x6e29ddab // fmul v11, v13, v9
+	FMOVQ 976(R19), F9
+	FMOVQ 976(R19), F12
+	FMOVQ 992(R19), F10
+	FMOVQ 992(R19), F13
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 1008(R19), F10
+	FMOVQ 1008(R19), F13
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 1024(R19), F9
+	FMOVQ 1024(R19), F12
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 1040(R19), F10
+	FMOVQ 1040(R19), F13
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 1056(R19), F9
+	FMOVQ 1056(R19), F12
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 1072(R19), F10
+	FMOVQ 1072(R19), F13
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 1088(R19), F9
+	FMOVQ 1088(R19), F12
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 1104(R19), F10
+	FMOVQ 1104(R19), F13
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	VMOVI $0, V9.B16
+	VMOVI $0, V12.B16
+	WORD $0x6ea6e529 // fcmgt v9, v9, v6
+	WORD $0x6ea7e58c // fcmgt v12, v12, v7
+	VMOV V12.B16, V14.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V15.B16
+	WORD $0x6e661d89 // bsl v9, v12, v6
+	WORD $0x6e671dee // bsl v14, v15, v7
+	WORD $0x6e28dd46 // fmul v6, v10, v8
+	WORD $0x6e2bddaa // fmul v10, v13, v11
+	VMOV V8.B16, V7.B16
+	VMOV V11.B16, V12.B16
+	WORD $0x4e28ccc7 // fmla v7, v6, v8
+	WORD $0x4e2bcd4c // fmla v12, v10, v11
+	WORD $0x4e27d526 // fadd v6, v9, v7
+	WORD $0x4e2cd5c7 // fadd v7, v14, v12
+	B round8
+endif66:
+	// Same
+	B round8
+end9:
 	ADD $32, R6
 	ADD $-32, R7
-	B strip1
+	CMP $32, R7
+	BGE loop6
 endif5:
 	CMP $1, R7
-	BLT endif61
-	VMOVI $0, V4.B16
+	BLT endif67
+loop68:
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
 	MOVD R7, R2
 	ADD $0, R2
+	FMOVQ 1120(R19), F4
+	VDUP R2, V5.S4
+	WORD $0x4ea434a4 // cmgt v4, v5, v4
+	MOVD R2, R8
+	MOVD R7, R2
+	ADD $-4, R2
 	FMOVQ 1120(R19), F5
 	VDUP R2, V6.S4
 	WORD $0x4ea534c5 // cmgt v5, v6, v5
-	MOVD R2, R8
-	VMOVI $0, V6.B16
+	MOVD R2, R9
 	MOVD R7, R2
-	ADD $-4, R2
+	ADD $-8, R2
+	FMOVQ 1120(R19), F6
+	VDUP R2, V7.S4
+	WORD $0x4ea634e6 // cmgt v6, v7, v6
+	MOVD R2, R10
+	MOVD R7, R2
+	ADD $-12, R2
 	FMOVQ 1120(R19), F7
 	VDUP R2, V8.S4
 	WORD $0x4ea73507 // cmgt v7, v8, v7
-	MOVD R2, R9
-	VMOVI $0, V8.B16
-	MOVD R7, R2
-	ADD $-8, R2
-	FMOVQ 1120(R19), F9
-	VDUP R2, V10.S4
-	WORD $0x4ea93549 // cmgt v9, v10, v9
-	MOVD R2, R10
-	VMOVI $0, V10.B16
-	MOVD R7, R2
-	ADD $-12, R2
-	FMOVQ 1120(R19), F11
-	VDUP R2, V12.S4
-	WORD $0x4eab358b // cmgt v11, v12, v11
 	MOVD R2, R11
 	MOVD R3, R2
-	B next62
-round63:
+	B next69
+round70:
 	MOVD 8(R2), R12
 	CMP $0, R12
-	BEQ next62
+	BEQ next69
 	CMP $2, R12
-	BLT endif65
-	WORD $0x4e24e48c // fcmeq v12, v4, v4
-	FMOVQ 0(R19), F13
-	WORD $0x6ea4e5ad // fcmgt v13, v13, v4
-	FMOVQ 0(R19), F14
-	WORD $0x6e641dcd // bsl v13, v14, v4
-	FMOVQ 16(R19), F4
-	WORD $0x6ea4e5a4 // fcmgt v4, v13, v4
-	FMOVQ 16(R19), F14
-	WORD $0x6e6d1dc4 // bsl v4, v14, v13
-	WORD $0x4e2c1c84 // and v4, v4, v12
-	WORD $0x4e26e4cc // fcmeq v12, v6, v6
-	FMOVQ 0(R19), F13
-	WORD $0x6ea6e5ad // fcmgt v13, v13, v6
-	FMOVQ 0(R19), F14
-	WORD $0x6e661dcd // bsl v13, v14, v6
-	FMOVQ 16(R19), F6
-	WORD $0x6ea6e5a6 // fcmgt v6, v13, v6
-	FMOVQ 16(R19), F14
-	WORD $0x6e6d1dc6 // bsl v6, v14, v13
-	WORD $0x4e2c1cc6 // and v6, v6, v12
-	WORD $0x4e28e50c // fcmeq v12, v8, v8
-	FMOVQ 0(R19), F13
-	WORD $0x6ea8e5ad // fcmgt v13, v13, v8
-	FMOVQ 0(R19), F14
-	WORD $0x6e681dcd // bsl v13, v14, v8
-	FMOVQ 16(R19), F8
-	WORD $0x6ea8e5a8 // fcmgt v8, v13, v8
-	FMOVQ 16(R19), F14
-	WORD $0x6e6d1dc8 // bsl v8, v14, v13
-	WORD $0x4e2c1d08 // and v8, v8, v12
-	WORD $0x4e2ae54c // fcmeq v12, v10, v10
-	FMOVQ 0(R19), F13
-	WORD $0x6eaae5ad // fcmgt v13, v13, v10
-	FMOVQ 0(R19), F14
-	WORD $0x6e6a1dcd // bsl v13, v14, v10
+	BLT endif72
+	WORD $0x4e20e408 // fcmeq v8, v0, v0
+	FMOVQ 0(R19), F9
+	WORD $0x6ea0e529 // fcmgt v9, v9, v0
+	FMOVQ 0(R19), F10
+	WORD $0x6e601d49 // bsl v9, v10, v0
+	FMOVQ 16(R19), F0
+	WORD $0x6ea0e520 // fcmgt v0, v9, v0
 	FMOVQ 16(R19), F10
-	WORD $0x6eaae5aa // fcmgt v10, v13, v10
-	FMOVQ 16(R19), F14
-	WORD $0x6e6d1dca // bsl v10, v14, v13
-	WORD $0x4e2c1d4a // and v10, v10, v12
+	WORD $0x6e691d40 // bsl v0, v10, v9
+	WORD $0x4e281c00 // and v0, v0, v8
+	WORD $0x4e21e428 // fcmeq v8, v1, v1
+	FMOVQ 0(R19), F9
+	WORD $0x6ea1e529 // fcmgt v9, v9, v1
+	FMOVQ 0(R19), F10
+	WORD $0x6e611d49 // bsl v9, v10, v1
+	FMOVQ 16(R19), F1
+	WORD $0x6ea1e521 // fcmgt v1, v9, v1
+	FMOVQ 16(R19), F10
+	WORD $0x6e691d41 // bsl v1, v10, v9
+	WORD $0x4e281c21 // and v1, v1, v8
+	WORD $0x4e22e448 // fcmeq v8, v2, v2
+	FMOVQ 0(R19), F9
+	WORD $0x6ea2e529 // fcmgt v9, v9, v2
+	FMOVQ 0(R19), F10
+	WORD $0x6e621d49 // bsl v9, v10, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea2e522 // fcmgt v2, v9, v2
+	FMOVQ 16(R19), F10
+	WORD $0x6e691d42 // bsl v2, v10, v9
+	WORD $0x4e281c42 // and v2, v2, v8
+	WORD $0x4e23e468 // fcmeq v8, v3, v3
+	FMOVQ 0(R19), F9
+	WORD $0x6ea3e529 // fcmgt v9, v9, v3
+	FMOVQ 0(R19), F10
+	WORD $0x6e631d49 // bsl v9, v10, v3
+	FMOVQ 16(R19), F3
+	WORD $0x6ea3e523 // fcmgt v3, v9, v3
+	FMOVQ 16(R19), F10
+	WORD $0x6e691d43 // bsl v3, v10, v9
+	WORD $0x4e281c63 // and v3, v3, v8
 	CMP $2, R12
-	BEQ next62
-endif65:
-	WORD $0x0e216884 // fcvtn v4, v4
-	WORD $0x0e217884 // fcvtl v4, v4
-	WORD $0x0e2168c6 // fcvtn v6, v6
-	WORD $0x0e2178c6 // fcvtl v6, v6
-	WORD $0x0e216908 // fcvtn v8, v8
-	WORD $0x0e217908 // fcvtl v8, v8
-	WORD $0x0e21694a // fcvtn v10, v10
-	WORD $0x0e21794a // fcvtl v10, v10
-next62:
-	ADD $56, R2
+	BEQ next69
+endif72:
+	WORD $0x0e216800 // fcvtn v0, v0
+	WORD $0x0e217800 // fcvtl v0, v0
+	WORD $0x0e216821 // fcvtn v1, v1
+	WORD $0x0e217821 // fcvtl v1, v1
+	WORD $0x0e216842 // fcvtn v2, v2
+	WORD $0x0e217842 // fcvtl v2, v2
+	WORD $0x0e216863 // fcvtn v3, v3
+	WORD $0x0e217863 // fcvtl v3, v3
+next69:
+	ADD $64, R2
 	MOVD 0(R2), R12
 	CMP $2, R12
-	BLT end64
-	CMP $30, R12
-	BGE endif66
+	BLT end71
+	CMP $37, R12
+	BGE endif73
 	MOVD 16(R2), R13
 	ADD R13<<3, R0, R16
 	MOVD 0(R16), R13
@@ -4293,350 +4462,350 @@ next62:
 	ADD R14<<0, R13
 	MOVD 48(R2), R14
 	CMP $20, R12
-	BGE endif67
-	VMOVI $0, V12.B16
+	BGE endif74
+	VMOVI $0, V8.B16
 	CMP $4, R8
-	BLT endif69
-	FMOVQ 0(R13), F12
-	B endif68
-endif69:
-	CMP $1, R8
-	BLT endif70
-	MOVWU 0(R13), R17; VMOV R17, V12.S[0]
-endif70:
-	CMP $2, R8
-	BLT endif71
-	MOVWU 4(R13), R17; VMOV R17, V12.S[1]
-endif71:
-	CMP $3, R8
-	BLT endif72
-	MOVWU 8(R13), R17; VMOV R17, V12.S[2]
-endif72:
-endif68:
-	VMOVI $0, V13.B16
-	CMP $4, R9
-	BLT endif74
-	FMOVQ 16(R13), F13
-	B endif73
-endif74:
-	CMP $1, R9
-	BLT endif75
-	MOVWU 16(R13), R17; VMOV R17, V13.S[0]
-endif75:
-	CMP $2, R9
 	BLT endif76
-	MOVWU 20(R13), R17; VMOV R17, V13.S[1]
+	FMOVQ 0(R13), F8
+	B endif75
 endif76:
-	CMP $3, R9
+	CMP $1, R8
 	BLT endif77
-	MOVWU 24(R13), R17; VMOV R17, V13.S[2]
+	MOVWU 0(R13), R17; VMOV R17, V8.S[0]
 endif77:
-endif73:
-	VMOVI $0, V14.B16
-	CMP $4, R10
-	BLT endif79
-	FMOVQ 32(R13), F14
-	B endif78
-endif79:
-	CMP $1, R10
-	BLT endif80
-	MOVWU 32(R13), R17; VMOV R17, V14.S[0]
-endif80:
-	CMP $2, R10
-	BLT endif81
-	MOVWU 36(R13), R17; VMOV R17, V14.S[1]
-endif81:
-	CMP $3, R10
-	BLT endif82
-	MOVWU 40(R13), R17; VMOV R17, V14.S[2]
-endif82:
+	CMP $2, R8
+	BLT endif78
+	MOVWU 4(R13), R17; VMOV R17, V8.S[1]
 endif78:
-	VMOVI $0, V15.B16
-	CMP $4, R11
-	BLT endif84
-	FMOVQ 48(R13), F15
-	B endif83
-endif84:
-	CMP $1, R11
-	BLT endif85
-	MOVWU 48(R13), R17; VMOV R17, V15.S[0]
-endif85:
-	CMP $2, R11
-	BLT endif86
-	MOVWU 52(R13), R17; VMOV R17, V15.S[1]
-endif86:
-	CMP $3, R11
-	BLT endif87
-	MOVWU 56(R13), R17; VMOV R17, V15.S[2]
-endif87:
+	CMP $3, R8
+	BLT endif79
+	MOVWU 8(R13), R17; VMOV R17, V8.S[2]
+endif79:
+endif75:
+	VMOVI $0, V9.B16
+	CMP $4, R9
+	BLT endif81
+	FMOVQ 16(R13), F9
+	B endif80
+endif81:
+	CMP $1, R9
+	BLT endif82
+	MOVWU 16(R13), R17; VMOV R17, V9.S[0]
+endif82:
+	CMP $2, R9
+	BLT endif83
+	MOVWU 20(R13), R17; VMOV R17, V9.S[1]
 endif83:
-	CMP $11, R12
-	BGE endif88
-	CMP $6, R12
-	BGE endif89
-	CMP $4, R12
-	BGE endif90
-	CMP $3, R12
-	BGE endif91
-	// Load
-	VMOV V12.B16, V4.B16
-	VMOV V13.B16, V6.B16
-	VMOV V14.B16, V8.B16
-	VMOV V15.B16, V10.B16
-	B round63
-endif91:
-	// Add
-	WORD $0x4e2cd484 // fadd v4, v4, v12
-	WORD $0x4e2dd4c6 // fadd v6, v6, v13
-	WORD $0x4e2ed508 // fadd v8, v8, v14
-	WORD $0x4e2fd54a // fadd v10, v10, v15
-	B round63
-endif90:
-	CMP $5, R12
-	BGE endif92
-	// Sub
-	WORD $0x4eacd484 // fsub v4, v4, v12
-	WORD $0x4eadd4c6 // fsub v6, v6, v13
-	WORD $0x4eaed508 // fsub v8, v8, v14
-	WORD $0x4eafd54a // fsub v10, v10, v15
-	B round63
-endif92:
-	// SubFrom
-	WORD $0x4ea4d584 // fsub v4, v12, v4
-	WORD $0x4ea6d5a6 // fsub v6, v13, v6
-	WORD $0x4ea8d5c8 // fsub v8, v14, v8
-	WORD $0x4eaad5ea // fsub v10, v15, v10
-	B round63
-endif89:
-	CMP $8, R12
-	BGE endif93
-	CMP $7, R12
-	BGE endif94
-	// Mul
-	WORD $0x6e2cdc84 // fmul v4, v4, v12
-	WORD $0x6e2ddcc6 // fmul v6, v6, v13
-	WORD $0x6e2edd08 // fmul v8, v8, v14
-	WORD $0x6e2fdd4a // fmul v10, v10, v15
-	B round63
-endif94:
-	// Div
-	WORD $0x6e2cfc84 // fdiv v4, v4, v12
-	WORD $0x6e2dfcc6 // fdiv v6, v6, v13
-	WORD $0x6e2efd08 // fdiv v8, v8, v14
-	WORD $0x6e2ffd4a // fdiv v10, v10, v15
-	B round63
-endif93:
-	CMP $9, R12
-	BGE endif95
-	// DivInto
-	WORD $0x6e24fd84 // fdiv v4, v12, v4
-	WORD $0x6e26fda6 // fdiv v6, v13, v6
-	WORD $0x6e28fdc8 // fdiv v8, v14, v8
-	WORD $0x6e2afdea // fdiv v10, v15, v10
-	B round63
-endif95:
-	CMP $10, R12
-	BGE endif96
-	// Max
-	WORD $0x6ea4e590 // fcmgt v16, v12, v4
-	WORD $0x6e641d90 // bsl v16, v12, v4
-	WORD $0x6eace491 // fcmgt v17, v4, v12
-	WORD $0x6e6c1c91 // bsl v17, v4, v12
-	WORD $0x4eb11e04 // orr v4, v16, v17
-	WORD $0x6e311e0c // eor v12, v16, v17
-	WORD $0x4eacd484 // fsub v4, v4, v12
-	WORD $0x6ea6e5ac // fcmgt v12, v13, v6
-	WORD $0x6e661dac // bsl v12, v13, v6
-	WORD $0x6eade4d0 // fcmgt v16, v6, v13
-	WORD $0x6e6d1cd0 // bsl v16, v6, v13
-	WORD $0x4eb01d86 // orr v6, v12, v16
-	WORD $0x6e301d8c // eor v12, v12, v16
-	WORD $0x4eacd4c6 // fsub v6, v6, v12
-	WORD $0x6ea8e5cc // fcmgt v12, v14, v8
-	WORD $0x6e681dcc // bsl v12, v14, v8
-	WORD $0x6eaee50d // fcmgt v13, v8, v14
-	WORD $0x6e6e1d0d // bsl v13, v8, v14
-	WORD $0x4ead1d88 // orr v8, v12, v13
-	WORD $0x6e2d1d8c // eor v12, v12, v13
-	WORD $0x4eacd508 // fsub v8, v8, v12
-	WORD $0x6eaae5ec // fcmgt v12, v15, v10
-	WORD $0x6e6a1dec // bsl v12, v15, v10
-	WORD $0x6eafe54d // fcmgt v13, v10, v15
-	WORD $0x6e6f1d4d // bsl v13, v10, v15
-	WORD $0x4ead1d8a // orr v10, v12, v13
-	WORD $0x6e2d1d8c // eor v12, v12, v13
-	WORD $0x4eacd54a // fsub v10, v10, v12
-	B round63
-endif96:
-	// Min
-	WORD $0x6eace490 // fcmgt v16, v4, v12
-	WORD $0x6e641d90 // bsl v16, v12, v4
-	WORD $0x6ea4e591 // fcmgt v17, v12, v4
-	WORD $0x6e6c1c91 // bsl v17, v4, v12
-	WORD $0x4eb11e04 // orr v4, v16, v17
-	WORD $0x6eade4cc // fcmgt v12, v6, v13
-	WORD $0x6e661dac // bsl v12, v13, v6
-	WORD $0x6ea6e5b0 // fcmgt v16, v13, v6
-	WORD $0x6e6d1cd0 // bsl v16, v6, v13
-	WORD $0x4eb01d86 // orr v6, v12, v16
-	WORD $0x6eaee50c // fcmgt v12, v8, v14
-	WORD $0x6e681dcc // bsl v12, v14, v8
-	WORD $0x6ea8e5cd // fcmgt v13, v14, v8
-	WORD $0x6e6e1d0d // bsl v13, v8, v14
-	WORD $0x4ead1d88 // orr v8, v12, v13
-	WORD $0x6eafe54c // fcmgt v12, v10, v15
-	WORD $0x6e6a1dec // bsl v12, v15, v10
-	WORD $0x6eaae5ed // fcmgt v13, v15, v10
-	WORD $0x6e6f1d4d // bsl v13, v10, v15
-	WORD $0x4ead1d8a // orr v10, v12, v13
-	B round63
+	CMP $3, R9
+	BLT endif84
+	MOVWU 24(R13), R17; VMOV R17, V9.S[2]
+endif84:
+endif80:
+	VMOVI $0, V10.B16
+	CMP $4, R10
+	BLT endif86
+	FMOVQ 32(R13), F10
+	B endif85
+endif86:
+	CMP $1, R10
+	BLT endif87
+	MOVWU 32(R13), R17; VMOV R17, V10.S[0]
+endif87:
+	CMP $2, R10
+	BLT endif88
+	MOVWU 36(R13), R17; VMOV R17, V10.S[1]
 endif88:
-	CMP $15, R12
+	CMP $3, R10
+	BLT endif89
+	MOVWU 40(R13), R17; VMOV R17, V10.S[2]
+endif89:
+endif85:
+	VMOVI $0, V11.B16
+	CMP $4, R11
+	BLT endif91
+	FMOVQ 48(R13), F11
+	B endif90
+endif91:
+	CMP $1, R11
+	BLT endif92
+	MOVWU 48(R13), R17; VMOV R17, V11.S[0]
+endif92:
+	CMP $2, R11
+	BLT endif93
+	MOVWU 52(R13), R17; VMOV R17, V11.S[1]
+endif93:
+	CMP $3, R11
+	BLT endif94
+	MOVWU 56(R13), R17; VMOV R17, V11.S[2]
+endif94:
+endif90:
+	CMP $11, R12
+	BGE endif95
+	CMP $6, R12
+	BGE endif96
+	CMP $4, R12
 	BGE endif97
-	CMP $13, R12
+	CMP $3, R12
 	BGE endif98
-	CMP $12, R12
-	BGE endif99
-	// AtLeast
-	WORD $0x6ea4e590 // fcmgt v16, v12, v4
-	WORD $0x6e641d90 // bsl v16, v12, v4
-	VMOV V16.B16, V4.B16
-	WORD $0x6ea6e5ac // fcmgt v12, v13, v6
-	WORD $0x6e661dac // bsl v12, v13, v6
-	VMOV V12.B16, V6.B16
-	WORD $0x6ea8e5cc // fcmgt v12, v14, v8
-	WORD $0x6e681dcc // bsl v12, v14, v8
-	VMOV V12.B16, V8.B16
-	WORD $0x6eaae5ec // fcmgt v12, v15, v10
-	WORD $0x6e6a1dec // bsl v12, v15, v10
-	VMOV V12.B16, V10.B16
-	B round63
-endif99:
-	// AtMost
-	WORD $0x6eace490 // fcmgt v16, v4, v12
-	WORD $0x6e641d90 // bsl v16, v12, v4
-	VMOV V16.B16, V4.B16
-	WORD $0x6eade4cc // fcmgt v12, v6, v13
-	WORD $0x6e661dac // bsl v12, v13, v6
-	VMOV V12.B16, V6.B16
-	WORD $0x6eaee50c // fcmgt v12, v8, v14
-	WORD $0x6e681dcc // bsl v12, v14, v8
-	VMOV V12.B16, V8.B16
-	WORD $0x6eafe54c // fcmgt v12, v10, v15
-	WORD $0x6e6a1dec // bsl v12, v15, v10
-	VMOV V12.B16, V10.B16
-	B round63
+	// Load
+	VMOV V8.B16, V0.B16
+	VMOV V9.B16, V1.B16
+	VMOV V10.B16, V2.B16
+	VMOV V11.B16, V3.B16
+	B round70
 endif98:
-	CMP $14, R12
-	BGE endif100
-	// Leak
-	VMOVI $0, V16.B16
-	WORD $0x6ea4e610 // fcmgt v16, v16, v4
-	WORD $0x6e2cdc8c // fmul v12, v4, v12
-	WORD $0x6e641d90 // bsl v16, v12, v4
-	VMOV V16.B16, V4.B16
-	VMOVI $0, V12.B16
-	WORD $0x6ea6e58c // fcmgt v12, v12, v6
-	WORD $0x6e2ddccd // fmul v13, v6, v13
-	WORD $0x6e661dac // bsl v12, v13, v6
-	VMOV V12.B16, V6.B16
-	VMOVI $0, V12.B16
-	WORD $0x6ea8e58c // fcmgt v12, v12, v8
-	WORD $0x6e2edd0d // fmul v13, v8, v14
-	WORD $0x6e681dac // bsl v12, v13, v8
-	VMOV V12.B16, V8.B16
-	VMOVI $0, V12.B16
-	WORD $0x6eaae58c // fcmgt v12, v12, v10
-	WORD $0x6e2fdd4d // fmul v13, v10, v15
-	WORD $0x6e6a1dac // bsl v12, v13, v10
-	VMOV V12.B16, V10.B16
-	B round63
-endif100:
-	// Equal
-	WORD $0x4e2ce484 // fcmeq v4, v4, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e241d84 // and v4, v12, v4
-	WORD $0x4e2de4c6 // fcmeq v6, v6, v13
-	FMOVQ 32(R19), F12
-	WORD $0x4e261d86 // and v6, v12, v6
-	WORD $0x4e2ee508 // fcmeq v8, v8, v14
-	FMOVQ 32(R19), F12
-	WORD $0x4e281d88 // and v8, v12, v8
-	WORD $0x4e2fe54a // fcmeq v10, v10, v15
-	FMOVQ 32(R19), F12
-	WORD $0x4e2a1d8a // and v10, v12, v10
-	B round63
+	// Add
+	WORD $0x4e28d400 // fadd v0, v0, v8
+	WORD $0x4e29d421 // fadd v1, v1, v9
+	WORD $0x4e2ad442 // fadd v2, v2, v10
+	WORD $0x4e2bd463 // fadd v3, v3, v11
+	B round70
 endif97:
-	CMP $17, R12
+	CMP $5, R12
+	BGE endif99
+	// Sub
+	WORD $0x4ea8d400 // fsub v0, v0, v8
+	WORD $0x4ea9d421 // fsub v1, v1, v9
+	WORD $0x4eaad442 // fsub v2, v2, v10
+	WORD $0x4eabd463 // fsub v3, v3, v11
+	B round70
+endif99:
+	// SubFrom
+	WORD $0x4ea0d500 // fsub v0, v8, v0
+	WORD $0x4ea1d521 // fsub v1, v9, v1
+	WORD $0x4ea2d542 // fsub v2, v10, v2
+	WORD $0x4ea3d563 // fsub v3, v11, v3
+	B round70
+endif96:
+	CMP $8, R12
+	BGE endif100
+	CMP $7, R12
 	BGE endif101
-	CMP $16, R12
-	BGE endif102
-	// Less
-	WORD $0x6ea4e584 // fcmgt v4, v12, v4
-	FMOVQ 32(R19), F12
-	WORD $0x4e241d84 // and v4, v12, v4
-	WORD $0x6ea6e5a6 // fcmgt v6, v13, v6
-	FMOVQ 32(R19), F12
-	WORD $0x4e261d86 // and v6, v12, v6
-	WORD $0x6ea8e5c8 // fcmgt v8, v14, v8
-	FMOVQ 32(R19), F12
-	WORD $0x4e281d88 // and v8, v12, v8
-	WORD $0x6eaae5ea // fcmgt v10, v15, v10
-	FMOVQ 32(R19), F12
-	WORD $0x4e2a1d8a // and v10, v12, v10
-	B round63
-endif102:
-	// LessEqual
-	WORD $0x6e24e584 // fcmge v4, v12, v4
-	FMOVQ 32(R19), F12
-	WORD $0x4e241d84 // and v4, v12, v4
-	WORD $0x6e26e5a6 // fcmge v6, v13, v6
-	FMOVQ 32(R19), F12
-	WORD $0x4e261d86 // and v6, v12, v6
-	WORD $0x6e28e5c8 // fcmge v8, v14, v8
-	FMOVQ 32(R19), F12
-	WORD $0x4e281d88 // and v8, v12, v8
-	WORD $0x6e2ae5ea // fcmge v10, v15, v10
-	FMOVQ 32(R19), F12
-	WORD $0x4e2a1d8a // and v10, v12, v10
-	B round63
+	// Mul
+	WORD $0x6e28dc00 // fmul v0, v0, v8
+	WORD $0x6e29dc21 // fmul v1, v1, v9
+	WORD $0x6e2adc42 // fmul v2, v2, v10
+	WORD $0x6e2bdc63 // fmul v3, v3, v11
+	B round70
 endif101:
-	CMP $18, R12
+	// Div
+	WORD $0x6e28fc00 // fdiv v0, v0, v8
+	WORD $0x6e29fc21 // fdiv v1, v1, v9
+	WORD $0x6e2afc42 // fdiv v2, v2, v10
+	WORD $0x6e2bfc63 // fdiv v3, v3, v11
+	B round70
+endif100:
+	CMP $9, R12
+	BGE endif102
+	// DivInto
+	WORD $0x6e20fd00 // fdiv v0, v8, v0
+	WORD $0x6e21fd21 // fdiv v1, v9, v1
+	WORD $0x6e22fd42 // fdiv v2, v10, v2
+	WORD $0x6e23fd63 // fdiv v3, v11, v3
+	B round70
+endif102:
+	CMP $10, R12
 	BGE endif103
-	// Greater
-	WORD $0x6eace484 // fcmgt v4, v4, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e241d84 // and v4, v12, v4
-	WORD $0x6eade4c6 // fcmgt v6, v6, v13
-	FMOVQ 32(R19), F12
-	WORD $0x4e261d86 // and v6, v12, v6
-	WORD $0x6eaee508 // fcmgt v8, v8, v14
-	FMOVQ 32(R19), F12
-	WORD $0x4e281d88 // and v8, v12, v8
-	WORD $0x6eafe54a // fcmgt v10, v10, v15
-	FMOVQ 32(R19), F12
-	WORD $0x4e2a1d8a // and v10, v12, v10
-	B round63
+	// Max
+	WORD $0x6ea0e50c // fcmgt v12, v8, v0
+	WORD $0x6e601d0c // bsl v12, v8, v0
+	WORD $0x6ea8e40d // fcmgt v13, v0, v8
+	WORD $0x6e681c0d // bsl v13, v0, v8
+	WORD $0x4ead1d80 // orr v0, v12, v13
+	WORD $0x6e2d1d88 // eor v8, v12, v13
+	WORD $0x4ea8d400 // fsub v0, v0, v8
+	WORD $0x6ea1e528 // fcmgt v8, v9, v1
+	WORD $0x6e611d28 // bsl v8, v9, v1
+	WORD $0x6ea9e42c // fcmgt v12, v1, v9
+	WORD $0x6e691c2c // bsl v12, v1, v9
+	WORD $0x4eac1d01 // orr v1, v8, v12
+	WORD $0x6e2c1d08 // eor v8, v8, v12
+	WORD $0x4ea8d421 // fsub v1, v1, v8
+	WORD $0x6ea2e548 // fcmgt v8, v10, v2
+	WORD $0x6e621d48 // bsl v8, v10, v2
+	WORD $0x6eaae449 // fcmgt v9, v2, v10
+	WORD $0x6e6a1c49 // bsl v9, v2, v10
+	WORD $0x4ea91d02 // orr v2, v8, v9
+	WORD $0x6e291d08 // eor v8, v8, v9
+	WORD $0x4ea8d442 // fsub v2, v2, v8
+	WORD $0x6ea3e568 // fcmgt v8, v11, v3
+	WORD $0x6e631d68 // bsl v8, v11, v3
+	WORD $0x6eabe469 // fcmgt v9, v3, v11
+	WORD $0x6e6b1c69 // bsl v9, v3, v11
+	WORD $0x4ea91d03 // orr v3, v8, v9
+	WORD $0x6e291d08 // eor v8, v8, v9
+	WORD $0x4ea8d463 // fsub v3, v3, v8
+	B round70
 endif103:
-	CMP $19, R12
+	// Min
+	WORD $0x6ea8e40c // fcmgt v12, v0, v8
+	WORD $0x6e601d0c // bsl v12, v8, v0
+	WORD $0x6ea0e50d // fcmgt v13, v8, v0
+	WORD $0x6e681c0d // bsl v13, v0, v8
+	WORD $0x4ead1d80 // orr v0, v12, v13
+	WORD $0x6ea9e428 // fcmgt v8, v1, v9
+	WORD $0x6e611d28 // bsl v8, v9, v1
+	WORD $0x6ea1e52c // fcmgt v12, v9, v1
+	WORD $0x6e691c2c // bsl v12, v1, v9
+	WORD $0x4eac1d01 // orr v1, v8, v12
+	WORD $0x6eaae448 // fcmgt v8, v2, v10
+	WORD $0x6e621d48 // bsl v8, v10, v2
+	WORD $0x6ea2e549 // fcmgt v9, v10, v2
+	WORD $0x6e6a1c49 // bsl v9, v2, v10
+	WORD $0x4ea91d02 // orr v2, v8, v9
+	WORD $0x6eabe468 // fcmgt v8, v3, v11
+	WORD $0x6e631d68 // bsl v8, v11, v3
+	WORD $0x6ea3e569 // fcmgt v9, v11, v3
+	WORD $0x6e6b1c69 // bsl v9, v3, v11
+	WORD $0x4ea91d03 // orr v3, v8, v9
+	B round70
+endif95:
+	CMP $15, R12
 	BGE endif104
-	// GreaterEqual
-	WORD $0x6e2ce484 // fcmge v4, v4, v12
-	FMOVQ 32(R19), F12
-	WORD $0x4e241d84 // and v4, v12, v4
-	WORD $0x6e2de4c6 // fcmge v6, v6, v13
-	FMOVQ 32(R19), F12
-	WORD $0x4e261d86 // and v6, v12, v6
-	WORD $0x6e2ee508 // fcmge v8, v8, v14
-	FMOVQ 32(R19), F12
-	WORD $0x4e281d88 // and v8, v12, v8
-	WORD $0x6e2fe54a // fcmge v10, v10, v15
-	FMOVQ 32(R19), F12
-	WORD $0x4e2a1d8a // and v10, v12, v10
-	B round63
+	CMP $13, R12
+	BGE endif105
+	CMP $12, R12
+	BGE endif106
+	// AtLeast
+	WORD $0x6ea0e50c // fcmgt v12, v8, v0
+	WORD $0x6e601d0c // bsl v12, v8, v0
+	VMOV V12.B16, V0.B16
+	WORD $0x6ea1e528 // fcmgt v8, v9, v1
+	WORD $0x6e611d28 // bsl v8, v9, v1
+	VMOV V8.B16, V1.B16
+	WORD $0x6ea2e548 // fcmgt v8, v10, v2
+	WORD $0x6e621d48 // bsl v8, v10, v2
+	VMOV V8.B16, V2.B16
+	WORD $0x6ea3e568 // fcmgt v8, v11, v3
+	WORD $0x6e631d68 // bsl v8, v11, v3
+	VMOV V8.B16, V3.B16
+	B round70
+endif106:
+	// AtMost
+	WORD $0x6ea8e40c // fcmgt v12, v0, v8
+	WORD $0x6e601d0c // bsl v12, v8, v0
+	VMOV V12.B16, V0.B16
+	WORD $0x6ea9e428 // fcmgt v8, v1, v9
+	WORD $0x6e611d28 // bsl v8, v9, v1
+	VMOV V8.B16, V1.B16
+	WORD $0x6eaae448 // fcmgt v8, v2, v10
+	WORD $0x6e621d48 // bsl v8, v10, v2
+	VMOV V8.B16, V2.B16
+	WORD $0x6eabe468 // fcmgt v8, v3, v11
+	WORD $0x6e631d68 // bsl v8, v11, v3
+	VMOV V8.B16, V3.B16
+	B round70
+endif105:
+	CMP $14, R12
+	BGE endif107
+	// Leak
+	VMOVI $0, V12.B16
+	WORD $0x6ea0e58c // fcmgt v12, v12, v0
+	WORD $0x6e28dc08 // fmul v8, v0, v8
+	WORD $0x6e601d0c // bsl v12, v8, v0
+	VMOV V12.B16, V0.B16
+	VMOVI $0, V8.B16
+	WORD $0x6ea1e508 // fcmgt v8, v8, v1
+	WORD $0x6e29dc29 // fmul v9, v1, v9
+	WORD $0x6e611d28 // bsl v8, v9, v1
+	VMOV V8.B16, V1.B16
+	VMOVI $0, V8.B16
+	WORD $0x6ea2e508 // fcmgt v8, v8, v2
+	WORD $0x6e2adc49 // fmul v9, v2, v10
+	WORD $0x6e621d28 // bsl v8, v9, v2
+	VMOV V8.B16, V2.B16
+	VMOVI $0, V8.B16
+	WORD $0x6ea3e508 // fcmgt v8, v8, v3
+	WORD $0x6e2bdc69 // fmul v9, v3, v11
+	WORD $0x6e631d28 // bsl v8, v9, v3
+	VMOV V8.B16, V3.B16
+	B round70
+endif107:
+	// Equal
+	WORD $0x4e28e400 // fcmeq v0, v0, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e201d00 // and v0, v8, v0
+	WORD $0x4e29e421 // fcmeq v1, v1, v9
+	FMOVQ 32(R19), F8
+	WORD $0x4e211d01 // and v1, v8, v1
+	WORD $0x4e2ae442 // fcmeq v2, v2, v10
+	FMOVQ 32(R19), F8
+	WORD $0x4e221d02 // and v2, v8, v2
+	WORD $0x4e2be463 // fcmeq v3, v3, v11
+	FMOVQ 32(R19), F8
+	WORD $0x4e231d03 // and v3, v8, v3
+	B round70
 endif104:
+	CMP $17, R12
+	BGE endif108
+	CMP $16, R12
+	BGE endif109
+	// Less
+	WORD $0x6ea0e500 // fcmgt v0, v8, v0
+	FMOVQ 32(R19), F8
+	WORD $0x4e201d00 // and v0, v8, v0
+	WORD $0x6ea1e521 // fcmgt v1, v9, v1
+	FMOVQ 32(R19), F8
+	WORD $0x4e211d01 // and v1, v8, v1
+	WORD $0x6ea2e542 // fcmgt v2, v10, v2
+	FMOVQ 32(R19), F8
+	WORD $0x4e221d02 // and v2, v8, v2
+	WORD $0x6ea3e563 // fcmgt v3, v11, v3
+	FMOVQ 32(R19), F8
+	WORD $0x4e231d03 // and v3, v8, v3
+	B round70
+endif109:
+	// LessEqual
+	WORD $0x6e20e500 // fcmge v0, v8, v0
+	FMOVQ 32(R19), F8
+	WORD $0x4e201d00 // and v0, v8, v0
+	WORD $0x6e21e521 // fcmge v1, v9, v1
+	FMOVQ 32(R19), F8
+	WORD $0x4e211d01 // and v1, v8, v1
+	WORD $0x6e22e542 // fcmge v2, v10, v2
+	FMOVQ 32(R19), F8
+	WORD $0x4e221d02 // and v2, v8, v2
+	WORD $0x6e23e563 // fcmge v3, v11, v3
+	FMOVQ 32(R19), F8
+	WORD $0x4e231d03 // and v3, v8, v3
+	B round70
+endif108:
+	CMP $18, R12
+	BGE endif110
+	// Greater
+	WORD $0x6ea8e400 // fcmgt v0, v0, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e201d00 // and v0, v8, v0
+	WORD $0x6ea9e421 // fcmgt v1, v1, v9
+	FMOVQ 32(R19), F8
+	WORD $0x4e211d01 // and v1, v8, v1
+	WORD $0x6eaae442 // fcmgt v2, v2, v10
+	FMOVQ 32(R19), F8
+	WORD $0x4e221d02 // and v2, v8, v2
+	WORD $0x6eabe463 // fcmgt v3, v3, v11
+	FMOVQ 32(R19), F8
+	WORD $0x4e231d03 // and v3, v8, v3
+	B round70
+endif110:
+	CMP $19, R12
+	BGE endif111
+	// GreaterEqual
+	WORD $0x6e28e400 // fcmge v0, v0, v8
+	FMOVQ 32(R19), F8
+	WORD $0x4e201d00 // and v0, v8, v0
+	WORD $0x6e29e421 // fcmge v1, v1, v9
+	FMOVQ 32(R19), F8
+	WORD $0x4e211d01 // and v1, v8, v1
+	WORD $0x6e2ae442 // fcmge v2, v2, v10
+	FMOVQ 32(R19), F8
+	WORD $0x4e221d02 // and v2, v8, v2
+	WORD $0x6e2be463 // fcmge v3, v3, v11
+	FMOVQ 32(R19), F8
+	WORD $0x4e231d03 // and v3, v8, v3
+	B round70
+endif111:
 	// Select
-	ADD $56, R2
+	ADD $64, R2
 	MOVD 16(R2), R12
 	ADD R12<<3, R0, R16
 	MOVD 0(R16), R12
@@ -4649,2239 +4818,2398 @@ endif104:
 	MUL R6, R13
 	ADD R13<<0, R12
 	MOVD 48(R2), R13
-	VMOVI $0, V16.B16
+	VMOVI $0, V12.B16
 	CMP $4, R8
-	BLT endif106
-	FMOVQ 0(R12), F16
-	B endif105
-endif106:
-	CMP $1, R8
-	BLT endif107
-	MOVWU 0(R12), R17; VMOV R17, V16.S[0]
-endif107:
-	CMP $2, R8
-	BLT endif108
-	MOVWU 4(R12), R17; VMOV R17, V16.S[1]
-endif108:
-	CMP $3, R8
-	BLT endif109
-	MOVWU 8(R12), R17; VMOV R17, V16.S[2]
-endif109:
-endif105:
-	VMOVI $0, V17.B16
-	WORD $0x4e31e484 // fcmeq v4, v4, v17
-	WORD $0x6e6c1e04 // bsl v4, v16, v12
-	VMOVI $0, V12.B16
-	CMP $4, R9
-	BLT endif111
-	FMOVQ 16(R12), F12
-	B endif110
-endif111:
-	CMP $1, R9
-	BLT endif112
-	MOVWU 16(R12), R17; VMOV R17, V12.S[0]
-endif112:
-	CMP $2, R9
 	BLT endif113
-	MOVWU 20(R12), R17; VMOV R17, V12.S[1]
+	FMOVQ 0(R12), F12
+	B endif112
 endif113:
-	CMP $3, R9
+	CMP $1, R8
 	BLT endif114
-	MOVWU 24(R12), R17; VMOV R17, V12.S[2]
+	MOVWU 0(R12), R17; VMOV R17, V12.S[0]
 endif114:
-endif110:
-	VMOVI $0, V16.B16
-	WORD $0x4e30e4c6 // fcmeq v6, v6, v16
-	WORD $0x6e6d1d86 // bsl v6, v12, v13
-	VMOVI $0, V12.B16
-	CMP $4, R10
-	BLT endif116
-	FMOVQ 32(R12), F12
-	B endif115
-endif116:
-	CMP $1, R10
-	BLT endif117
-	MOVWU 32(R12), R17; VMOV R17, V12.S[0]
-endif117:
-	CMP $2, R10
-	BLT endif118
-	MOVWU 36(R12), R17; VMOV R17, V12.S[1]
-endif118:
-	CMP $3, R10
-	BLT endif119
-	MOVWU 40(R12), R17; VMOV R17, V12.S[2]
-endif119:
+	CMP $2, R8
+	BLT endif115
+	MOVWU 4(R12), R17; VMOV R17, V12.S[1]
 endif115:
+	CMP $3, R8
+	BLT endif116
+	MOVWU 8(R12), R17; VMOV R17, V12.S[2]
+endif116:
+endif112:
 	VMOVI $0, V13.B16
-	WORD $0x4e2de508 // fcmeq v8, v8, v13
-	WORD $0x6e6e1d88 // bsl v8, v12, v14
-	VMOVI $0, V12.B16
-	CMP $4, R11
-	BLT endif121
-	FMOVQ 48(R12), F12
-	B endif120
-endif121:
-	CMP $1, R11
-	BLT endif122
-	MOVWU 48(R12), R17; VMOV R17, V12.S[0]
-endif122:
-	CMP $2, R11
-	BLT endif123
-	MOVWU 52(R12), R17; VMOV R17, V12.S[1]
-endif123:
-	CMP $3, R11
-	BLT endif124
-	MOVWU 56(R12), R17; VMOV R17, V12.S[2]
-endif124:
+	WORD $0x4e2de400 // fcmeq v0, v0, v13
+	WORD $0x6e681d80 // bsl v0, v12, v8
+	VMOVI $0, V8.B16
+	CMP $4, R9
+	BLT endif118
+	FMOVQ 16(R12), F8
+	B endif117
+endif118:
+	CMP $1, R9
+	BLT endif119
+	MOVWU 16(R12), R17; VMOV R17, V8.S[0]
+endif119:
+	CMP $2, R9
+	BLT endif120
+	MOVWU 20(R12), R17; VMOV R17, V8.S[1]
 endif120:
-	VMOVI $0, V13.B16
-	WORD $0x4e2de54a // fcmeq v10, v10, v13
-	WORD $0x6e6f1d8a // bsl v10, v12, v15
-	B round63
-endif67:
-	CMP $25, R12
-	BGE endif125
+	CMP $3, R9
+	BLT endif121
+	MOVWU 24(R12), R17; VMOV R17, V8.S[2]
+endif121:
+endif117:
+	VMOVI $0, V12.B16
+	WORD $0x4e2ce421 // fcmeq v1, v1, v12
+	WORD $0x6e691d01 // bsl v1, v8, v9
+	VMOVI $0, V8.B16
+	CMP $4, R10
+	BLT endif123
+	FMOVQ 32(R12), F8
+	B endif122
+endif123:
+	CMP $1, R10
+	BLT endif124
+	MOVWU 32(R12), R17; VMOV R17, V8.S[0]
+endif124:
+	CMP $2, R10
+	BLT endif125
+	MOVWU 36(R12), R17; VMOV R17, V8.S[1]
+endif125:
+	CMP $3, R10
+	BLT endif126
+	MOVWU 40(R12), R17; VMOV R17, V8.S[2]
+endif126:
+endif122:
+	VMOVI $0, V9.B16
+	WORD $0x4e29e442 // fcmeq v2, v2, v9
+	WORD $0x6e6a1d02 // bsl v2, v8, v10
+	VMOVI $0, V8.B16
+	CMP $4, R11
+	BLT endif128
+	FMOVQ 48(R12), F8
+	B endif127
+endif128:
+	CMP $1, R11
+	BLT endif129
+	MOVWU 48(R12), R17; VMOV R17, V8.S[0]
+endif129:
+	CMP $2, R11
+	BLT endif130
+	MOVWU 52(R12), R17; VMOV R17, V8.S[1]
+endif130:
+	CMP $3, R11
+	BLT endif131
+	MOVWU 56(R12), R17; VMOV R17, V8.S[2]
+endif131:
+endif127:
+	VMOVI $0, V9.B16
+	WORD $0x4e29e463 // fcmeq v3, v3, v9
+	WORD $0x6e6b1d03 // bsl v3, v8, v11
+	B round70
+endif74:
+	CMP $28, R12
+	BGE endif132
+	CMP $24, R12
+	BGE endif133
 	CMP $22, R12
-	BGE endif126
+	BGE endif134
 	CMP $21, R12
-	BGE endif127
+	BGE endif135
 	// LoadHalf
 	CMP $16, R7
-	BGE endif128
-	MOVD spare+48(FP), R12
+	BGE endif136
+	MOVD spare+56(FP), R12
 	MOVD R13, R13
 	MOVD R7, R14
 	CMP $1, R14
-	BLT endif129
-loop130:
-	MOVHU 0(R13), R17; FMOVS R17, F4
-	WORD $0x2f10a484 // uxtl.4s v4, v4
-	WORD $0x0e612884 // xtn.4h v4, v4
-	FMOVS F4, R17; MOVHU R17, 0(R12)
+	BLT endif137
+loop138:
+	MOVHU 0(R13), R17; FMOVS R17, F0
+	WORD $0x2f10a400 // uxtl.4s v0, v0
+	WORD $0x0e612800 // xtn.4h v0, v0
+	FMOVS F0, R17; MOVHU R17, 0(R12)
 	ADD $2, R12
 	ADD $2, R13
 	ADD $-1, R14
 	CMP $1, R14
-	BGE loop130
-endif129:
-	MOVD spare+48(FP), R12
+	BGE loop138
+endif137:
+	MOVD spare+56(FP), R12
 	MOVD R12, R13
-endif128:
-	FMOVD 0(R13), F4
-	WORD $0x0e217884 // fcvtl v4, v4
-	FMOVD 8(R13), F6
-	WORD $0x0e2178c6 // fcvtl v6, v6
-	FMOVD 16(R13), F8
-	WORD $0x0e217908 // fcvtl v8, v8
-	FMOVD 24(R13), F10
-	WORD $0x0e21794a // fcvtl v10, v10
-	B round63
-endif127:
+endif136:
+	FMOVD 0(R13), F0
+	WORD $0x0e217800 // fcvtl v0, v0
+	FMOVD 8(R13), F1
+	WORD $0x0e217821 // fcvtl v1, v1
+	FMOVD 16(R13), F2
+	WORD $0x0e217842 // fcvtl v2, v2
+	FMOVD 24(R13), F3
+	WORD $0x0e217863 // fcvtl v3, v3
+	B round70
+endif135:
 	// LoadBFloat
 	CMP $16, R7
-	BGE endif131
-	MOVD spare+48(FP), R12
-	MOVD R13, R13
-	MOVD R7, R14
-	CMP $1, R14
-	BLT endif132
-loop133:
-	MOVHU 0(R13), R17; FMOVS R17, F4
-	WORD $0x2f10a484 // uxtl.4s v4, v4
-	WORD $0x0e612884 // xtn.4h v4, v4
-	FMOVS F4, R17; MOVHU R17, 0(R12)
-	ADD $2, R12
-	ADD $2, R13
-	ADD $-1, R14
-	CMP $1, R14
-	BGE loop133
-endif132:
-	MOVD spare+48(FP), R12
-	MOVD R12, R13
-endif131:
-	FMOVD 0(R13), F4
-	WORD $0x2f10a484 // uxtl.4s v4, v4
-	WORD $0x4f305484 // shl(16) v4, v4
-	FMOVD 8(R13), F6
-	WORD $0x2f10a4c6 // uxtl.4s v6, v6
-	WORD $0x4f3054c6 // shl(16) v6, v6
-	FMOVD 16(R13), F8
-	WORD $0x2f10a508 // uxtl.4s v8, v8
-	WORD $0x4f305508 // shl(16) v8, v8
-	FMOVD 24(R13), F10
-	WORD $0x2f10a54a // uxtl.4s v10, v10
-	WORD $0x4f30554a // shl(16) v10, v10
-	B round63
-endif126:
-	CMP $23, R12
-	BGE endif134
-	// LoadUint8
-	CMP $16, R7
-	BGE endif135
-	MOVD spare+48(FP), R12
-	MOVD R13, R13
-	MOVD R7, R14
-	CMP $1, R14
-	BLT endif136
-loop137:
-	MOVBU 0(R13), R17; FMOVS R17, F4
-	WORD $0x2f08a484 // uxtl.8h v4, v4
-	WORD $0x2f10a484 // uxtl.4s v4, v4
-	WORD $0x0e612884 // xtn.4h v4, v4
-	WORD $0x0e212884 // xtn.8b v4, v4
-	FMOVS F4, R17; MOVBU R17, 0(R12)
-	ADD $1, R12
-	ADD $1, R13
-	ADD $-1, R14
-	CMP $1, R14
-	BGE loop137
-endif136:
-	MOVD spare+48(FP), R12
-	MOVD R12, R13
-endif135:
-	FMOVS 0(R13), F4
-	WORD $0x2f08a484 // uxtl.8h v4, v4
-	WORD $0x2f10a484 // uxtl.4s v4, v4
-	WORD $0x4e21d884 // scvtf v4, v4
-	FMOVS 4(R13), F6
-	WORD $0x2f08a4c6 // uxtl.8h v6, v6
-	WORD $0x2f10a4c6 // uxtl.4s v6, v6
-	WORD $0x4e21d8c6 // scvtf v6, v6
-	FMOVS 8(R13), F8
-	WORD $0x2f08a508 // uxtl.8h v8, v8
-	WORD $0x2f10a508 // uxtl.4s v8, v8
-	WORD $0x4e21d908 // scvtf v8, v8
-	FMOVS 12(R13), F10
-	WORD $0x2f08a54a // uxtl.8h v10, v10
-	WORD $0x2f10a54a // uxtl.4s v10, v10
-	WORD $0x4e21d94a // scvtf v10, v10
-	B round63
-endif134:
-	CMP $24, R12
-	BGE endif138
-	// LoadInt8
-	CMP $16, R7
 	BGE endif139
-	MOVD spare+48(FP), R12
+	MOVD spare+56(FP), R12
 	MOVD R13, R13
 	MOVD R7, R14
 	CMP $1, R14
 	BLT endif140
 loop141:
-	MOVBU 0(R13), R17; FMOVS R17, F4
-	WORD $0x0f08a484 // sxtl.8h v4, v4
-	WORD $0x0f10a484 // sxtl.4s v4, v4
-	WORD $0x0e612884 // xtn.4h v4, v4
-	WORD $0x0e212884 // xtn.8b v4, v4
-	FMOVS F4, R17; MOVBU R17, 0(R12)
-	ADD $1, R12
-	ADD $1, R13
+	MOVHU 0(R13), R17; FMOVS R17, F0
+	WORD $0x2f10a400 // uxtl.4s v0, v0
+	WORD $0x0e612800 // xtn.4h v0, v0
+	FMOVS F0, R17; MOVHU R17, 0(R12)
+	ADD $2, R12
+	ADD $2, R13
 	ADD $-1, R14
 	CMP $1, R14
 	BGE loop141
 endif140:
-	MOVD spare+48(FP), R12
+	MOVD spare+56(FP), R12
 	MOVD R12, R13
 endif139:
-	FMOVS 0(R13), F4
-	WORD $0x0f08a484 // sxtl.8h v4, v4
-	WORD $0x0f10a484 // sxtl.4s v4, v4
-	WORD $0x4e21d884 // scvtf v4, v4
-	FMOVS 4(R13), F6
-	WORD $0x0f08a4c6 // sxtl.8h v6, v6
-	WORD $0x0f10a4c6 // sxtl.4s v6, v6
-	WORD $0x4e21d8c6 // scvtf v6, v6
-	FMOVS 8(R13), F8
-	WORD $0x0f08a508 // sxtl.8h v8, v8
-	WORD $0x0f10a508 // sxtl.4s v8, v8
-	WORD $0x4e21d908 // scvtf v8, v8
-	FMOVS 12(R13), F10
-	WORD $0x0f08a54a // sxtl.8h v10, v10
-	WORD $0x0f10a54a // sxtl.4s v10, v10
-	WORD $0x4e21d94a // scvtf v10, v10
-	B round63
-endif138:
-	// LoadInt32
-	VMOVI $0, V4.B16
-	CMP $4, R8
-	BLT endif143
-	FMOVQ 0(R13), F4
-	B endif142
-endif143:
-	CMP $1, R8
+	FMOVD 0(R13), F0
+	WORD $0x2f10a400 // uxtl.4s v0, v0
+	WORD $0x4f305400 // shl(16) v0, v0
+	FMOVD 8(R13), F1
+	WORD $0x2f10a421 // uxtl.4s v1, v1
+	WORD $0x4f305421 // shl(16) v1, v1
+	FMOVD 16(R13), F2
+	WORD $0x2f10a442 // uxtl.4s v2, v2
+	WORD $0x4f305442 // shl(16) v2, v2
+	FMOVD 24(R13), F3
+	WORD $0x2f10a463 // uxtl.4s v3, v3
+	WORD $0x4f305463 // shl(16) v3, v3
+	B round70
+endif134:
+	CMP $23, R12
+	BGE endif142
+	// LoadUint8
+	CMP $16, R7
+	BGE endif143
+	MOVD spare+56(FP), R12
+	MOVD R13, R13
+	MOVD R7, R14
+	CMP $1, R14
 	BLT endif144
-	MOVWU 0(R13), R17; VMOV R17, V4.S[0]
-endif144:
-	CMP $2, R8
-	BLT endif145
-	MOVWU 4(R13), R17; VMOV R17, V4.S[1]
-endif145:
-	CMP $3, R8
-	BLT endif146
-	MOVWU 8(R13), R17; VMOV R17, V4.S[2]
-endif146:
-endif142:
-	WORD $0x4e21d884 // scvtf v4, v4
-	VMOVI $0, V6.B16
-	CMP $4, R9
-	BLT endif148
-	FMOVQ 16(R13), F6
-	B endif147
-endif148:
-	CMP $1, R9
-	BLT endif149
-	MOVWU 16(R13), R17; VMOV R17, V6.S[0]
-endif149:
-	CMP $2, R9
-	BLT endif150
-	MOVWU 20(R13), R17; VMOV R17, V6.S[1]
-endif150:
-	CMP $3, R9
-	BLT endif151
-	MOVWU 24(R13), R17; VMOV R17, V6.S[2]
-endif151:
-endif147:
-	WORD $0x4e21d8c6 // scvtf v6, v6
-	VMOVI $0, V8.B16
-	CMP $4, R10
-	BLT endif153
-	FMOVQ 32(R13), F8
-	B endif152
-endif153:
-	CMP $1, R10
-	BLT endif154
-	MOVWU 32(R13), R17; VMOV R17, V8.S[0]
-endif154:
-	CMP $2, R10
-	BLT endif155
-	MOVWU 36(R13), R17; VMOV R17, V8.S[1]
-endif155:
-	CMP $3, R10
-	BLT endif156
-	MOVWU 40(R13), R17; VMOV R17, V8.S[2]
-endif156:
-endif152:
-	WORD $0x4e21d908 // scvtf v8, v8
-	VMOVI $0, V10.B16
-	CMP $4, R11
-	BLT endif158
-	FMOVQ 48(R13), F10
-	B endif157
-endif158:
-	CMP $1, R11
-	BLT endif159
-	MOVWU 48(R13), R17; VMOV R17, V10.S[0]
-endif159:
-	CMP $2, R11
-	BLT endif160
-	MOVWU 52(R13), R17; VMOV R17, V10.S[1]
-endif160:
-	CMP $3, R11
-	BLT endif161
-	MOVWU 56(R13), R17; VMOV R17, V10.S[2]
-endif161:
-endif157:
-	WORD $0x4e21d94a // scvtf v10, v10
-	B round63
-endif125:
-	CMP $27, R12
-	BGE endif162
-	CMP $26, R12
-	BGE endif163
-	// Store
-	CMP $4, R8
-	BLT endif165
-	FMOVQ F4, 0(R13)
-	B endif164
-endif165:
-	CMP $1, R8
-	BLT endif166
-	VMOV V4.S[0], R17; MOVW R17, 0(R13)
-endif166:
-	CMP $2, R8
-	BLT endif167
-	VMOV V4.S[1], R17; MOVW R17, 4(R13)
-endif167:
-	CMP $3, R8
-	BLT endif168
-	VMOV V4.S[2], R17; MOVW R17, 8(R13)
-endif168:
-endif164:
-	CMP $4, R9
-	BLT endif170
-	FMOVQ F6, 16(R13)
-	B endif169
-endif170:
-	CMP $1, R9
-	BLT endif171
-	VMOV V6.S[0], R17; MOVW R17, 16(R13)
-endif171:
-	CMP $2, R9
-	BLT endif172
-	VMOV V6.S[1], R17; MOVW R17, 20(R13)
-endif172:
-	CMP $3, R9
-	BLT endif173
-	VMOV V6.S[2], R17; MOVW R17, 24(R13)
-endif173:
-endif169:
-	CMP $4, R10
-	BLT endif175
-	FMOVQ F8, 32(R13)
-	B endif174
-endif175:
-	CMP $1, R10
-	BLT endif176
-	VMOV V8.S[0], R17; MOVW R17, 32(R13)
-endif176:
-	CMP $2, R10
-	BLT endif177
-	VMOV V8.S[1], R17; MOVW R17, 36(R13)
-endif177:
-	CMP $3, R10
-	BLT endif178
-	VMOV V8.S[2], R17; MOVW R17, 40(R13)
-endif178:
-endif174:
-	CMP $4, R11
-	BLT endif180
-	FMOVQ F10, 48(R13)
-	B endif179
-endif180:
-	CMP $1, R11
-	BLT endif181
-	VMOV V10.S[0], R17; MOVW R17, 48(R13)
-endif181:
-	CMP $2, R11
-	BLT endif182
-	VMOV V10.S[1], R17; MOVW R17, 52(R13)
-endif182:
-	CMP $3, R11
-	BLT endif183
-	VMOV V10.S[2], R17; MOVW R17, 56(R13)
-endif183:
-endif179:
-	B round63
-endif163:
-	// StoreHalf
-	MOVD R13, R12
-	CMP $16, R7
-	BGE endif184
-	MOVD spare+48(FP), R13
-	MOVD R13, R13
-endif184:
-	WORD $0x0e21688c // fcvtn v12, v4
-	FMOVD F12, 0(R13)
-	WORD $0x0e2168cc // fcvtn v12, v6
-	FMOVD F12, 8(R13)
-	WORD $0x0e21690c // fcvtn v12, v8
-	FMOVD F12, 16(R13)
-	WORD $0x0e21694c // fcvtn v12, v10
-	FMOVD F12, 24(R13)
-	CMP $16, R7
-	BGE endif185
-	MOVD R7, R14
-	CMP $1, R14
-	BLT endif186
-loop187:
-	MOVHU 0(R13), R17; FMOVS R17, F12
-	WORD $0x2f10a58c // uxtl.4s v12, v12
-	WORD $0x0e61298c // xtn.4h v12, v12
-	FMOVS F12, R17; MOVHU R17, 0(R12)
-	ADD $2, R12
-	ADD $2, R13
-	ADD $-1, R14
-	CMP $1, R14
-	BGE loop187
-endif186:
-endif185:
-	B round63
-endif162:
-	CMP $28, R12
-	BGE endif188
-	// StoreBFloat
-	MOVD R13, R12
-	CMP $16, R7
-	BGE endif189
-	MOVD spare+48(FP), R13
-	MOVD R13, R13
-endif189:
-	WORD $0x6f30048c // ushr(16) v12, v4
-	FMOVQ 48(R19), F13
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	FMOVQ 64(R19), F13
-	WORD $0x4ead848d // add v13, v4, v13
-	WORD $0x4eac85ac // add v12, v13, v12
-	WORD $0x6f30058c // ushr(16) v12, v12
-	WORD $0x4e24e48d // fcmeq v13, v4, v4
-	FMOVQ 80(R19), F14
-	WORD $0x6e6e1d8d // bsl v13, v12, v14
-	WORD $0x0e6129ac // xtn.4h v12, v13
-	FMOVD F12, 0(R13)
-	WORD $0x6f3004cc // ushr(16) v12, v6
-	FMOVQ 48(R19), F13
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	FMOVQ 64(R19), F13
-	WORD $0x4ead84cd // add v13, v6, v13
-	WORD $0x4eac85ac // add v12, v13, v12
-	WORD $0x6f30058c // ushr(16) v12, v12
-	WORD $0x4e26e4cd // fcmeq v13, v6, v6
-	FMOVQ 80(R19), F14
-	WORD $0x6e6e1d8d // bsl v13, v12, v14
-	WORD $0x0e6129ac // xtn.4h v12, v13
-	FMOVD F12, 8(R13)
-	WORD $0x6f30050c // ushr(16) v12, v8
-	FMOVQ 48(R19), F13
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	FMOVQ 64(R19), F13
-	WORD $0x4ead850d // add v13, v8, v13
-	WORD $0x4eac85ac // add v12, v13, v12
-	WORD $0x6f30058c // ushr(16) v12, v12
-	WORD $0x4e28e50d // fcmeq v13, v8, v8
-	FMOVQ 80(R19), F14
-	WORD $0x6e6e1d8d // bsl v13, v12, v14
-	WORD $0x0e6129ac // xtn.4h v12, v13
-	FMOVD F12, 16(R13)
-	WORD $0x6f30054c // ushr(16) v12, v10
-	FMOVQ 48(R19), F13
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	FMOVQ 64(R19), F13
-	WORD $0x4ead854d // add v13, v10, v13
-	WORD $0x4eac85ac // add v12, v13, v12
-	WORD $0x6f30058c // ushr(16) v12, v12
-	WORD $0x4e2ae54d // fcmeq v13, v10, v10
-	FMOVQ 80(R19), F14
-	WORD $0x6e6e1d8d // bsl v13, v12, v14
-	WORD $0x0e6129ac // xtn.4h v12, v13
-	FMOVD F12, 24(R13)
-	CMP $16, R7
-	BGE endif190
-	MOVD R7, R14
-	CMP $1, R14
-	BLT endif191
-loop192:
-	MOVHU 0(R13), R17; FMOVS R17, F12
-	WORD $0x2f10a58c // uxtl.4s v12, v12
-	WORD $0x0e61298c // xtn.4h v12, v12
-	FMOVS F12, R17; MOVHU R17, 0(R12)
-	ADD $2, R12
-	ADD $2, R13
-	ADD $-1, R14
-	CMP $1, R14
-	BGE loop192
-endif191:
-endif190:
-	B round63
-endif188:
-	CMP $29, R12
-	BGE endif193
-	// StoreByte
-	MOVD R13, R12
-	CMP $16, R7
-	BGE endif194
-	MOVD spare+48(FP), R13
-	MOVD R13, R13
-endif194:
-	WORD $0x4ea1b88c // fcvtzs v12, v4
-	WORD $0x0e61298c // xtn.4h v12, v12
-	WORD $0x0e21298c // xtn.8b v12, v12
-	FMOVS F12, 0(R13)
-	WORD $0x4ea1b8cc // fcvtzs v12, v6
-	WORD $0x0e61298c // xtn.4h v12, v12
-	WORD $0x0e21298c // xtn.8b v12, v12
-	FMOVS F12, 4(R13)
-	WORD $0x4ea1b90c // fcvtzs v12, v8
-	WORD $0x0e61298c // xtn.4h v12, v12
-	WORD $0x0e21298c // xtn.8b v12, v12
-	FMOVS F12, 8(R13)
-	WORD $0x4ea1b94c // fcvtzs v12, v10
-	WORD $0x0e61298c // xtn.4h v12, v12
-	WORD $0x0e21298c // xtn.8b v12, v12
-	FMOVS F12, 12(R13)
-	CMP $16, R7
-	BGE endif195
-	MOVD R7, R14
-	CMP $1, R14
-	BLT endif196
-loop197:
-	MOVBU 0(R13), R17; FMOVS R17, F12
-	WORD $0x2f08a58c // uxtl.8h v12, v12
-	WORD $0x2f10a58c // uxtl.4s v12, v12
-	WORD $0x0e61298c // xtn.4h v12, v12
-	WORD $0x0e21298c // xtn.8b v12, v12
-	FMOVS F12, R17; MOVBU R17, 0(R12)
+loop145:
+	MOVBU 0(R13), R17; FMOVS R17, F0
+	WORD $0x2f08a400 // uxtl.8h v0, v0
+	WORD $0x2f10a400 // uxtl.4s v0, v0
+	WORD $0x0e612800 // xtn.4h v0, v0
+	WORD $0x0e212800 // xtn.8b v0, v0
+	FMOVS F0, R17; MOVBU R17, 0(R12)
 	ADD $1, R12
 	ADD $1, R13
 	ADD $-1, R14
 	CMP $1, R14
-	BGE loop197
-endif196:
-endif195:
-	B round63
+	BGE loop145
+endif144:
+	MOVD spare+56(FP), R12
+	MOVD R12, R13
+endif143:
+	FMOVS 0(R13), F0
+	WORD $0x2f08a400 // uxtl.8h v0, v0
+	WORD $0x2f10a400 // uxtl.4s v0, v0
+	WORD $0x4e21d800 // scvtf v0, v0
+	FMOVS 4(R13), F1
+	WORD $0x2f08a421 // uxtl.8h v1, v1
+	WORD $0x2f10a421 // uxtl.4s v1, v1
+	WORD $0x4e21d821 // scvtf v1, v1
+	FMOVS 8(R13), F2
+	WORD $0x2f08a442 // uxtl.8h v2, v2
+	WORD $0x2f10a442 // uxtl.4s v2, v2
+	WORD $0x4e21d842 // scvtf v2, v2
+	FMOVS 12(R13), F3
+	WORD $0x2f08a463 // uxtl.8h v3, v3
+	WORD $0x2f10a463 // uxtl.4s v3, v3
+	WORD $0x4e21d863 // scvtf v3, v3
+	B round70
+endif142:
+	// LoadInt8
+	CMP $16, R7
+	BGE endif146
+	MOVD spare+56(FP), R12
+	MOVD R13, R13
+	MOVD R7, R14
+	CMP $1, R14
+	BLT endif147
+loop148:
+	MOVBU 0(R13), R17; FMOVS R17, F0
+	WORD $0x0f08a400 // sxtl.8h v0, v0
+	WORD $0x0f10a400 // sxtl.4s v0, v0
+	WORD $0x0e612800 // xtn.4h v0, v0
+	WORD $0x0e212800 // xtn.8b v0, v0
+	FMOVS F0, R17; MOVBU R17, 0(R12)
+	ADD $1, R12
+	ADD $1, R13
+	ADD $-1, R14
+	CMP $1, R14
+	BGE loop148
+endif147:
+	MOVD spare+56(FP), R12
+	MOVD R12, R13
+endif146:
+	FMOVS 0(R13), F0
+	WORD $0x0f08a400 // sxtl.8h v0, v0
+	WORD $0x0f10a400 // sxtl.4s v0, v0
+	WORD $0x4e21d800 // scvtf v0, v0
+	FMOVS 4(R13), F1
+	WORD $0x0f08a421 // sxtl.8h v1, v1
+	WORD $0x0f10a421 // sxtl.4s v1, v1
+	WORD $0x4e21d821 // scvtf v1, v1
+	FMOVS 8(R13), F2
+	WORD $0x0f08a442 // sxtl.8h v2, v2
+	WORD $0x0f10a442 // sxtl.4s v2, v2
+	WORD $0x4e21d842 // scvtf v2, v2
+	FMOVS 12(R13), F3
+	WORD $0x0f08a463 // sxtl.8h v3, v3
+	WORD $0x0f10a463 // sxtl.4s v3, v3
+	WORD $0x4e21d863 // scvtf v3, v3
+	B round70
+endif133:
+	CMP $26, R12
+	BGE endif149
+	CMP $25, R12
+	BGE endif150
+	// LoadInt32
+	VMOVI $0, V0.B16
+	CMP $4, R8
+	BLT endif152
+	FMOVQ 0(R13), F0
+	B endif151
+endif152:
+	CMP $1, R8
+	BLT endif153
+	MOVWU 0(R13), R17; VMOV R17, V0.S[0]
+endif153:
+	CMP $2, R8
+	BLT endif154
+	MOVWU 4(R13), R17; VMOV R17, V0.S[1]
+endif154:
+	CMP $3, R8
+	BLT endif155
+	MOVWU 8(R13), R17; VMOV R17, V0.S[2]
+endif155:
+endif151:
+	WORD $0x4e21d800 // scvtf v0, v0
+	VMOVI $0, V1.B16
+	CMP $4, R9
+	BLT endif157
+	FMOVQ 16(R13), F1
+	B endif156
+endif157:
+	CMP $1, R9
+	BLT endif158
+	MOVWU 16(R13), R17; VMOV R17, V1.S[0]
+endif158:
+	CMP $2, R9
+	BLT endif159
+	MOVWU 20(R13), R17; VMOV R17, V1.S[1]
+endif159:
+	CMP $3, R9
+	BLT endif160
+	MOVWU 24(R13), R17; VMOV R17, V1.S[2]
+endif160:
+endif156:
+	WORD $0x4e21d821 // scvtf v1, v1
+	VMOVI $0, V2.B16
+	CMP $4, R10
+	BLT endif162
+	FMOVQ 32(R13), F2
+	B endif161
+endif162:
+	CMP $1, R10
+	BLT endif163
+	MOVWU 32(R13), R17; VMOV R17, V2.S[0]
+endif163:
+	CMP $2, R10
+	BLT endif164
+	MOVWU 36(R13), R17; VMOV R17, V2.S[1]
+endif164:
+	CMP $3, R10
+	BLT endif165
+	MOVWU 40(R13), R17; VMOV R17, V2.S[2]
+endif165:
+endif161:
+	WORD $0x4e21d842 // scvtf v2, v2
+	VMOVI $0, V3.B16
+	CMP $4, R11
+	BLT endif167
+	FMOVQ 48(R13), F3
+	B endif166
+endif167:
+	CMP $1, R11
+	BLT endif168
+	MOVWU 48(R13), R17; VMOV R17, V3.S[0]
+endif168:
+	CMP $2, R11
+	BLT endif169
+	MOVWU 52(R13), R17; VMOV R17, V3.S[1]
+endif169:
+	CMP $3, R11
+	BLT endif170
+	MOVWU 56(R13), R17; VMOV R17, V3.S[2]
+endif170:
+endif166:
+	WORD $0x4e21d863 // scvtf v3, v3
+	B round70
+endif150:
+	// Store
+	CMP $4, R8
+	BLT endif172
+	FMOVQ F0, 0(R13)
+	B endif171
+endif172:
+	CMP $1, R8
+	BLT endif173
+	VMOV V0.S[0], R17; MOVW R17, 0(R13)
+endif173:
+	CMP $2, R8
+	BLT endif174
+	VMOV V0.S[1], R17; MOVW R17, 4(R13)
+endif174:
+	CMP $3, R8
+	BLT endif175
+	VMOV V0.S[2], R17; MOVW R17, 8(R13)
+endif175:
+endif171:
+	CMP $4, R9
+	BLT endif177
+	FMOVQ F1, 16(R13)
+	B endif176
+endif177:
+	CMP $1, R9
+	BLT endif178
+	VMOV V1.S[0], R17; MOVW R17, 16(R13)
+endif178:
+	CMP $2, R9
+	BLT endif179
+	VMOV V1.S[1], R17; MOVW R17, 20(R13)
+endif179:
+	CMP $3, R9
+	BLT endif180
+	VMOV V1.S[2], R17; MOVW R17, 24(R13)
+endif180:
+endif176:
+	CMP $4, R10
+	BLT endif182
+	FMOVQ F2, 32(R13)
+	B endif181
+endif182:
+	CMP $1, R10
+	BLT endif183
+	VMOV V2.S[0], R17; MOVW R17, 32(R13)
+endif183:
+	CMP $2, R10
+	BLT endif184
+	VMOV V2.S[1], R17; MOVW R17, 36(R13)
+endif184:
+	CMP $3, R10
+	BLT endif185
+	VMOV V2.S[2], R17; MOVW R17, 40(R13)
+endif185:
+endif181:
+	CMP $4, R11
+	BLT endif187
+	FMOVQ F3, 48(R13)
+	B endif186
+endif187:
+	CMP $1, R11
+	BLT endif188
+	VMOV V3.S[0], R17; MOVW R17, 48(R13)
+endif188:
+	CMP $2, R11
+	BLT endif189
+	VMOV V3.S[1], R17; MOVW R17, 52(R13)
+endif189:
+	CMP $3, R11
+	BLT endif190
+	VMOV V3.S[2], R17; MOVW R17, 56(R13)
+endif190:
+endif186:
+	B round70
+endif149:
+	CMP $27, R12
+	BGE endif191
+	// StoreHalf
+	MOVD R13, R12
+	CMP $16, R7
+	BGE endif192
+	MOVD spare+56(FP), R13
+	MOVD R13, R13
+endif192:
+	WORD $0x0e216808 // fcvtn v8, v0
+	FMOVD F8, 0(R13)
+	WORD $0x0e216828 // fcvtn v8, v1
+	FMOVD F8, 8(R13)
+	WORD $0x0e216848 // fcvtn v8, v2
+	FMOVD F8, 16(R13)
+	WORD $0x0e216868 // fcvtn v8, v3
+	FMOVD F8, 24(R13)
+	CMP $16, R7
+	BGE endif193
+	MOVD R7, R14
+	CMP $1, R14
+	BLT endif194
+loop195:
+	MOVHU 0(R13), R17; FMOVS R17, F8
+	WORD $0x2f10a508 // uxtl.4s v8, v8
+	WORD $0x0e612908 // xtn.4h v8, v8
+	FMOVS F8, R17; MOVHU R17, 0(R12)
+	ADD $2, R12
+	ADD $2, R13
+	ADD $-1, R14
+	CMP $1, R14
+	BGE loop195
+endif194:
 endif193:
-	// Keep
-	FMOVQ F4, 0(R13)
-	FMOVQ F6, 16(R13)
-	FMOVQ F8, 32(R13)
-	FMOVQ F10, 48(R13)
-	B round63
-endif66:
-	CMP $42, R12
-	BGE endif198
-	CMP $36, R12
-	BGE endif199
-	CMP $33, R12
-	BGE endif200
-	CMP $31, R12
-	BGE endif201
-	// Abs
-	FMOVQ 96(R19), F12
-	WORD $0x4e2c1c84 // and v4, v4, v12
-	FMOVQ 96(R19), F12
-	WORD $0x4e2c1cc6 // and v6, v6, v12
-	FMOVQ 96(R19), F12
-	WORD $0x4e2c1d08 // and v8, v8, v12
-	FMOVQ 96(R19), F12
-	WORD $0x4e2c1d4a // and v10, v10, v12
-	B round63
-endif201:
+	B round70
+endif191:
+	// StoreBFloat
+	MOVD R13, R12
+	CMP $16, R7
+	BGE endif196
+	MOVD spare+56(FP), R13
+	MOVD R13, R13
+endif196:
+	WORD $0x6f300408 // ushr(16) v8, v0
+	FMOVQ 48(R19), F9
+	WORD $0x4e291d08 // and v8, v8, v9
+	FMOVQ 64(R19), F9
+	WORD $0x4ea98409 // add v9, v0, v9
+	WORD $0x4ea88528 // add v8, v9, v8
+	WORD $0x6f300508 // ushr(16) v8, v8
+	WORD $0x4e20e409 // fcmeq v9, v0, v0
+	FMOVQ 80(R19), F10
+	WORD $0x6e6a1d09 // bsl v9, v8, v10
+	WORD $0x0e612928 // xtn.4h v8, v9
+	FMOVD F8, 0(R13)
+	WORD $0x6f300428 // ushr(16) v8, v1
+	FMOVQ 48(R19), F9
+	WORD $0x4e291d08 // and v8, v8, v9
+	FMOVQ 64(R19), F9
+	WORD $0x4ea98429 // add v9, v1, v9
+	WORD $0x4ea88528 // add v8, v9, v8
+	WORD $0x6f300508 // ushr(16) v8, v8
+	WORD $0x4e21e429 // fcmeq v9, v1, v1
+	FMOVQ 80(R19), F10
+	WORD $0x6e6a1d09 // bsl v9, v8, v10
+	WORD $0x0e612928 // xtn.4h v8, v9
+	FMOVD F8, 8(R13)
+	WORD $0x6f300448 // ushr(16) v8, v2
+	FMOVQ 48(R19), F9
+	WORD $0x4e291d08 // and v8, v8, v9
+	FMOVQ 64(R19), F9
+	WORD $0x4ea98449 // add v9, v2, v9
+	WORD $0x4ea88528 // add v8, v9, v8
+	WORD $0x6f300508 // ushr(16) v8, v8
+	WORD $0x4e22e449 // fcmeq v9, v2, v2
+	FMOVQ 80(R19), F10
+	WORD $0x6e6a1d09 // bsl v9, v8, v10
+	WORD $0x0e612928 // xtn.4h v8, v9
+	FMOVD F8, 16(R13)
+	WORD $0x6f300468 // ushr(16) v8, v3
+	FMOVQ 48(R19), F9
+	WORD $0x4e291d08 // and v8, v8, v9
+	FMOVQ 64(R19), F9
+	WORD $0x4ea98469 // add v9, v3, v9
+	WORD $0x4ea88528 // add v8, v9, v8
+	WORD $0x6f300508 // ushr(16) v8, v8
+	WORD $0x4e23e469 // fcmeq v9, v3, v3
+	FMOVQ 80(R19), F10
+	WORD $0x6e6a1d09 // bsl v9, v8, v10
+	WORD $0x0e612928 // xtn.4h v8, v9
+	FMOVD F8, 24(R13)
+	CMP $16, R7
+	BGE endif197
+	MOVD R7, R14
+	CMP $1, R14
+	BLT endif198
+loop199:
+	MOVHU 0(R13), R17; FMOVS R17, F8
+	WORD $0x2f10a508 // uxtl.4s v8, v8
+	WORD $0x0e612908 // xtn.4h v8, v8
+	FMOVS F8, R17; MOVHU R17, 0(R12)
+	ADD $2, R12
+	ADD $2, R13
+	ADD $-1, R14
+	CMP $1, R14
+	BGE loop199
+endif198:
+endif197:
+	B round70
+endif132:
 	CMP $32, R12
+	BGE endif200
+	CMP $30, R12
+	BGE endif201
+	CMP $29, R12
 	BGE endif202
-	// Neg
-	FMOVQ 112(R19), F12
-	WORD $0x6e2c1c84 // eor v4, v4, v12
-	FMOVQ 112(R19), F12
-	WORD $0x6e2c1cc6 // eor v6, v6, v12
-	FMOVQ 112(R19), F12
-	WORD $0x6e2c1d08 // eor v8, v8, v12
-	FMOVQ 112(R19), F12
-	WORD $0x6e2c1d4a // eor v10, v10, v12
-	B round63
+	// StoreByte
+	MOVD R13, R12
+	CMP $16, R7
+	BGE endif203
+	MOVD spare+56(FP), R13
+	MOVD R13, R13
+endif203:
+	WORD $0x4ea1b808 // fcvtzs v8, v0
+	WORD $0x0e612908 // xtn.4h v8, v8
+	WORD $0x0e212908 // xtn.8b v8, v8
+	FMOVS F8, 0(R13)
+	WORD $0x4ea1b828 // fcvtzs v8, v1
+	WORD $0x0e612908 // xtn.4h v8, v8
+	WORD $0x0e212908 // xtn.8b v8, v8
+	FMOVS F8, 4(R13)
+	WORD $0x4ea1b848 // fcvtzs v8, v2
+	WORD $0x0e612908 // xtn.4h v8, v8
+	WORD $0x0e212908 // xtn.8b v8, v8
+	FMOVS F8, 8(R13)
+	WORD $0x4ea1b868 // fcvtzs v8, v3
+	WORD $0x0e612908 // xtn.4h v8, v8
+	WORD $0x0e212908 // xtn.8b v8, v8
+	FMOVS F8, 12(R13)
+	CMP $16, R7
+	BGE endif204
+	MOVD R7, R14
+	CMP $1, R14
+	BLT endif205
+loop206:
+	MOVBU 0(R13), R17; FMOVS R17, F8
+	WORD $0x2f08a508 // uxtl.8h v8, v8
+	WORD $0x2f10a508 // uxtl.4s v8, v8
+	WORD $0x0e612908 // xtn.4h v8, v8
+	WORD $0x0e212908 // xtn.8b v8, v8
+	FMOVS F8, R17; MOVBU R17, 0(R12)
+	ADD $1, R12
+	ADD $1, R13
+	ADD $-1, R14
+	CMP $1, R14
+	BGE loop206
+endif205:
+endif204:
+	B round70
 endif202:
-	// Square
-	WORD $0x6e24dc84 // fmul v4, v4, v4
-	WORD $0x6e26dcc6 // fmul v6, v6, v6
-	WORD $0x6e28dd08 // fmul v8, v8, v8
-	WORD $0x6e2add4a // fmul v10, v10, v10
-	B round63
+	// Keep
+	FMOVQ F0, 0(R13)
+	FMOVQ F1, 16(R13)
+	FMOVQ F2, 32(R13)
+	FMOVQ F3, 48(R13)
+	B round70
+endif201:
+	CMP $31, R12
+	BGE endif207
+	// Spread
+	WORD $0x4e040408 // dup v8, v0
+	FMOVQ F8, 0(R13)
+	WORD $0x4e040408 // dup v8, v0
+	FMOVQ F8, 16(R13)
+	WORD $0x4e040408 // dup v8, v0
+	FMOVQ F8, 32(R13)
+	WORD $0x4e040408 // dup v8, v0
+	FMOVQ F8, 48(R13)
+	B round70
+endif207:
+	// Sum
+	CMP $0, R6
+	BNE endif209
+	VMOVI $0, V8.B16
+	WORD $0x4e241c09 // and v9, v0, v4
+	WORD $0x4e29d508 // fadd v8, v8, v9
+	FMOVQ F8, 0(R13)
+	VMOVI $0, V8.B16
+	WORD $0x4e251c29 // and v9, v1, v5
+	WORD $0x4e29d508 // fadd v8, v8, v9
+	FMOVQ F8, 16(R13)
+	VMOVI $0, V8.B16
+	WORD $0x4e261c49 // and v9, v2, v6
+	WORD $0x4e29d508 // fadd v8, v8, v9
+	FMOVQ F8, 32(R13)
+	VMOVI $0, V8.B16
+	WORD $0x4e271c69 // and v9, v3, v7
+	WORD $0x4e29d508 // fadd v8, v8, v9
+	FMOVQ F8, 48(R13)
+	ADD R14<<0, R13
+	B endif208
+endif209:
+	FMOVQ 0(R13), F8
+	WORD $0x4e241c09 // and v9, v0, v4
+	WORD $0x4e29d508 // fadd v8, v8, v9
+	FMOVQ F8, 0(R13)
+	FMOVQ 16(R13), F8
+	WORD $0x4e251c29 // and v9, v1, v5
+	WORD $0x4e29d508 // fadd v8, v8, v9
+	FMOVQ F8, 16(R13)
+	FMOVQ 32(R13), F8
+	WORD $0x4e261c49 // and v9, v2, v6
+	WORD $0x4e29d508 // fadd v8, v8, v9
+	FMOVQ F8, 32(R13)
+	FMOVQ 48(R13), F8
+	WORD $0x4e271c69 // and v9, v3, v7
+	WORD $0x4e29d508 // fadd v8, v8, v9
+	FMOVQ F8, 48(R13)
+	ADD R14<<0, R13
+endif208:
+	B round70
 endif200:
 	CMP $34, R12
-	BGE endif203
-	// Sqrt
-	WORD $0x6ea1f884 // fsqrt v4, v4
-	WORD $0x6ea1f8c6 // fsqrt v6, v6
-	WORD $0x6ea1f908 // fsqrt v8, v8
-	WORD $0x6ea1f94a // fsqrt v10, v10
-	B round63
-endif203:
-	CMP $35, R12
-	BGE endif204
-	// Floor
-	WORD $0x4e219884 // frintm v4, v4
-	WORD $0x4e2198c6 // frintm v6, v6
-	WORD $0x4e219908 // frintm v8, v8
-	WORD $0x4e21994a // frintm v10, v10
-	B round63
-endif204:
-	// Ceil
-	WORD $0x4ea18884 // frintp v4, v4
-	WORD $0x4ea188c6 // frintp v6, v6
-	WORD $0x4ea18908 // frintp v8, v8
-	WORD $0x4ea1894a // frintp v10, v10
-	B round63
-endif199:
-	CMP $39, R12
-	BGE endif205
-	CMP $37, R12
-	BGE endif206
-	// Round
-	WORD $0x4e218884 // frintn v4, v4
-	WORD $0x4e2188c6 // frintn v6, v6
-	WORD $0x4e218908 // frintn v8, v8
-	WORD $0x4e21894a // frintn v10, v10
-	B round63
-endif206:
-	CMP $38, R12
-	BGE endif207
-	// Integer
-	WORD $0x4e24e48c // fcmeq v12, v4, v4
-	FMOVQ 128(R19), F13
-	WORD $0x6ea4e5ad // fcmgt v13, v13, v4
-	FMOVQ 128(R19), F14
-	WORD $0x6e641dcd // bsl v13, v14, v4
-	FMOVQ 144(R19), F4
-	WORD $0x6ea4e5a4 // fcmgt v4, v13, v4
-	FMOVQ 144(R19), F14
-	WORD $0x6e6d1dc4 // bsl v4, v14, v13
-	WORD $0x4e2c1c84 // and v4, v4, v12
-	WORD $0x4ea1b884 // fcvtzs v4, v4
-	WORD $0x4e21d884 // scvtf v4, v4
-	WORD $0x4e26e4cc // fcmeq v12, v6, v6
-	FMOVQ 128(R19), F13
-	WORD $0x6ea6e5ad // fcmgt v13, v13, v6
-	FMOVQ 128(R19), F14
-	WORD $0x6e661dcd // bsl v13, v14, v6
-	FMOVQ 144(R19), F6
-	WORD $0x6ea6e5a6 // fcmgt v6, v13, v6
-	FMOVQ 144(R19), F14
-	WORD $0x6e6d1dc6 // bsl v6, v14, v13
-	WORD $0x4e2c1cc6 // and v6, v6, v12
-	WORD $0x4ea1b8c6 // fcvtzs v6, v6
-	WORD $0x4e21d8c6 // scvtf v6, v6
-	WORD $0x4e28e50c // fcmeq v12, v8, v8
-	FMOVQ 128(R19), F13
-	WORD $0x6ea8e5ad // fcmgt v13, v13, v8
-	FMOVQ 128(R19), F14
-	WORD $0x6e681dcd // bsl v13, v14, v8
-	FMOVQ 144(R19), F8
-	WORD $0x6ea8e5a8 // fcmgt v8, v13, v8
-	FMOVQ 144(R19), F14
-	WORD $0x6e6d1dc8 // bsl v8, v14, v13
-	WORD $0x4e2c1d08 // and v8, v8, v12
-	WORD $0x4ea1b908 // fcvtzs v8, v8
-	WORD $0x4e21d908 // scvtf v8, v8
-	WORD $0x4e2ae54c // fcmeq v12, v10, v10
-	FMOVQ 128(R19), F13
-	WORD $0x6eaae5ad // fcmgt v13, v13, v10
-	FMOVQ 128(R19), F14
-	WORD $0x6e6a1dcd // bsl v13, v14, v10
-	FMOVQ 144(R19), F10
-	WORD $0x6eaae5aa // fcmgt v10, v13, v10
-	FMOVQ 144(R19), F14
-	WORD $0x6e6d1dca // bsl v10, v14, v13
-	WORD $0x4e2c1d4a // and v10, v10, v12
-	WORD $0x4ea1b94a // fcvtzs v10, v10
-	WORD $0x4e21d94a // scvtf v10, v10
-	B round63
-endif207:
-	// RoundBFloat
-	WORD $0x6f30048c // ushr(16) v12, v4
-	FMOVQ 48(R19), F13
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	FMOVQ 64(R19), F13
-	WORD $0x4ead848d // add v13, v4, v13
-	WORD $0x4eac85ac // add v12, v13, v12
-	WORD $0x6f30058c // ushr(16) v12, v12
-	WORD $0x4e24e484 // fcmeq v4, v4, v4
-	FMOVQ 80(R19), F13
-	WORD $0x6e6d1d84 // bsl v4, v12, v13
-	WORD $0x4f305484 // shl(16) v4, v4
-	WORD $0x6f3004cc // ushr(16) v12, v6
-	FMOVQ 48(R19), F13
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	FMOVQ 64(R19), F13
-	WORD $0x4ead84cd // add v13, v6, v13
-	WORD $0x4eac85ac // add v12, v13, v12
-	WORD $0x6f30058c // ushr(16) v12, v12
-	WORD $0x4e26e4c6 // fcmeq v6, v6, v6
-	FMOVQ 80(R19), F13
-	WORD $0x6e6d1d86 // bsl v6, v12, v13
-	WORD $0x4f3054c6 // shl(16) v6, v6
-	WORD $0x6f30050c // ushr(16) v12, v8
-	FMOVQ 48(R19), F13
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	FMOVQ 64(R19), F13
-	WORD $0x4ead850d // add v13, v8, v13
-	WORD $0x4eac85ac // add v12, v13, v12
-	WORD $0x6f30058c // ushr(16) v12, v12
-	WORD $0x4e28e508 // fcmeq v8, v8, v8
-	FMOVQ 80(R19), F13
-	WORD $0x6e6d1d88 // bsl v8, v12, v13
-	WORD $0x4f305508 // shl(16) v8, v8
-	WORD $0x6f30054c // ushr(16) v12, v10
-	FMOVQ 48(R19), F13
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	FMOVQ 64(R19), F13
-	WORD $0x4ead854d // add v13, v10, v13
-	WORD $0x4eac85ac // add v12, v13, v12
-	WORD $0x6f30058c // ushr(16) v12, v12
-	WORD $0x4e2ae54a // fcmeq v10, v10, v10
-	FMOVQ 80(R19), F13
-	WORD $0x6e6d1d8a // bsl v10, v12, v13
-	WORD $0x4f30554a // shl(16) v10, v10
-	B round63
-endif205:
-	CMP $40, R12
-	BGE endif208
-	// Exp
-	FMOVQ 160(R19), F12
-	WORD $0x6eace48c // fcmgt v12, v4, v12
-	FMOVQ 160(R19), F13
-	WORD $0x6e641dac // bsl v12, v13, v4
-	FMOVQ 176(R19), F4
-	WORD $0x6eace484 // fcmgt v4, v4, v12
-	FMOVQ 176(R19), F13
-	WORD $0x6e6c1da4 // bsl v4, v13, v12
-	FMOVQ 192(R19), F12
-	WORD $0x6e2cdc8c // fmul v12, v4, v12
-	WORD $0x4e21898c // frintn v12, v12
-	FMOVQ 208(R19), F13
-	WORD $0x4e2dcd84 // fmla v4, v12, v13
-	FMOVQ 224(R19), F13
-	WORD $0x4e2dcd84 // fmla v4, v12, v13
-	FMOVQ 240(R19), F13
-	FMOVQ 256(R19), F14
-	WORD $0x4e24cdcd // fmla v13, v14, v4
-	FMOVQ 272(R19), F14
-	WORD $0x4e24cdae // fmla v14, v13, v4
-	FMOVQ 288(R19), F13
-	WORD $0x4e24cdcd // fmla v13, v14, v4
-	FMOVQ 304(R19), F14
-	WORD $0x4e24cdae // fmla v14, v13, v4
-	FMOVQ 32(R19), F13
-	WORD $0x4e24cdcd // fmla v13, v14, v4
-	FMOVQ 32(R19), F14
-	WORD $0x4e24cdae // fmla v14, v13, v4
-	WORD $0x4ea1b984 // fcvtzs v4, v12
-	FMOVQ 320(R19), F12
-	WORD $0x4eac8484 // add v4, v4, v12
-	WORD $0x4f3f048c // sshr(1) v12, v4
-	WORD $0x4f37558d // shl(23) v13, v12
-	WORD $0x6e2dddcd // fmul v13, v14, v13
-	WORD $0x6eac8484 // sub v4, v4, v12
-	WORD $0x4f375484 // shl(23) v4, v4
-	WORD $0x6e24dda4 // fmul v4, v13, v4
-	FMOVQ 160(R19), F12
-	WORD $0x6eace4cc // fcmgt v12, v6, v12
-	FMOVQ 160(R19), F13
-	WORD $0x6e661dac // bsl v12, v13, v6
-	FMOVQ 176(R19), F6
-	WORD $0x6eace4c6 // fcmgt v6, v6, v12
-	FMOVQ 176(R19), F13
-	WORD $0x6e6c1da6 // bsl v6, v13, v12
-	FMOVQ 192(R19), F12
-	WORD $0x6e2cdccc // fmul v12, v6, v12
-	WORD $0x4e21898c // frintn v12, v12
-	FMOVQ 208(R19), F13
-	WORD $0x4e2dcd86 // fmla v6, v12, v13
-	FMOVQ 224(R19), F13
-	WORD $0x4e2dcd86 // fmla v6, v12, v13
-	FMOVQ 240(R19), F13
-	FMOVQ 256(R19), F14
-	WORD $0x4e26cdcd // fmla v13, v14, v6
-	FMOVQ 272(R19), F14
-	WORD $0x4e26cdae // fmla v14, v13, v6
-	FMOVQ 288(R19), F13
-	WORD $0x4e26cdcd // fmla v13, v14, v6
-	FMOVQ 304(R19), F14
-	WORD $0x4e26cdae // fmla v14, v13, v6
-	FMOVQ 32(R19), F13
-	WORD $0x4e26cdcd // fmla v13, v14, v6
-	FMOVQ 32(R19), F14
-	WORD $0x4e26cdae // fmla v14, v13, v6
-	WORD $0x4ea1b986 // fcvtzs v6, v12
-	FMOVQ 320(R19), F12
-	WORD $0x4eac84c6 // add v6, v6, v12
-	WORD $0x4f3f04cc // sshr(1) v12, v6
-	WORD $0x4f37558d // shl(23) v13, v12
-	WORD $0x6e2dddcd // fmul v13, v14, v13
-	WORD $0x6eac84c6 // sub v6, v6, v12
-	WORD $0x4f3754c6 // shl(23) v6, v6
-	WORD $0x6e26dda6 // fmul v6, v13, v6
-	FMOVQ 160(R19), F12
-	WORD $0x6eace50c // fcmgt v12, v8, v12
-	FMOVQ 160(R19), F13
-	WORD $0x6e681dac // bsl v12, v13, v8
-	FMOVQ 176(R19), F8
-	WORD $0x6eace508 // fcmgt v8, v8, v12
-	FMOVQ 176(R19), F13
-	WORD $0x6e6c1da8 // bsl v8, v13, v12
-	FMOVQ 192(R19), F12
-	WORD $0x6e2cdd0c // fmul v12, v8, v12
-	WORD $0x4e21898c // frintn v12, v12
-	FMOVQ 208(R19), F13
-	WORD $0x4e2dcd88 // fmla v8, v12, v13
-	FMOVQ 224(R19), F13
-	WORD $0x4e2dcd88 // fmla v8, v12, v13
-	FMOVQ 240(R19), F13
-	FMOVQ 256(R19), F14
-	WORD $0x4e28cdcd // fmla v13, v14, v8
-	FMOVQ 272(R19), F14
-	WORD $0x4e28cdae // fmla v14, v13, v8
-	FMOVQ 288(R19), F13
-	WORD $0x4e28cdcd // fmla v13, v14, v8
-	FMOVQ 304(R19), F14
-	WORD $0x4e28cdae // fmla v14, v13, v8
-	FMOVQ 32(R19), F13
-	WORD $0x4e28cdcd // fmla v13, v14, v8
-	FMOVQ 32(R19), F14
-	WORD $0x4e28cdae // fmla v14, v13, v8
-	WORD $0x4ea1b988 // fcvtzs v8, v12
-	FMOVQ 320(R19), F12
-	WORD $0x4eac8508 // add v8, v8, v12
-	WORD $0x4f3f050c // sshr(1) v12, v8
-	WORD $0x4f37558d // shl(23) v13, v12
-	WORD $0x6e2dddcd // fmul v13, v14, v13
-	WORD $0x6eac8508 // sub v8, v8, v12
-	WORD $0x4f375508 // shl(23) v8, v8
-	WORD $0x6e28dda8 // fmul v8, v13, v8
-	FMOVQ 160(R19), F12
-	WORD $0x6eace54c // fcmgt v12, v10, v12
-	FMOVQ 160(R19), F13
-	WORD $0x6e6a1dac // bsl v12, v13, v10
-	FMOVQ 176(R19), F10
-	WORD $0x6eace54a // fcmgt v10, v10, v12
-	FMOVQ 176(R19), F13
-	WORD $0x6e6c1daa // bsl v10, v13, v12
-	FMOVQ 192(R19), F12
-	WORD $0x6e2cdd4c // fmul v12, v10, v12
-	WORD $0x4e21898c // frintn v12, v12
-	FMOVQ 208(R19), F13
-	WORD $0x4e2dcd8a // fmla v10, v12, v13
-	FMOVQ 224(R19), F13
-	WORD $0x4e2dcd8a // fmla v10, v12, v13
-	FMOVQ 240(R19), F13
-	FMOVQ 256(R19), F14
-	WORD $0x4e2acdcd // fmla v13, v14, v10
-	FMOVQ 272(R19), F14
-	WORD $0x4e2acdae // fmla v14, v13, v10
-	FMOVQ 288(R19), F13
-	WORD $0x4e2acdcd // fmla v13, v14, v10
-	FMOVQ 304(R19), F14
-	WORD $0x4e2acdae // fmla v14, v13, v10
-	FMOVQ 32(R19), F13
-	WORD $0x4e2acdcd // fmla v13, v14, v10
-	FMOVQ 32(R19), F14
-	WORD $0x4e2acdae // fmla v14, v13, v10
-	WORD $0x4ea1b98a // fcvtzs v10, v12
-	FMOVQ 320(R19), F12
-	WORD $0x4eac854a // add v10, v10, v12
-	WORD $0x4f3f054c // sshr(1) v12, v10
-	WORD $0x4f37558d // shl(23) v13, v12
-	WORD $0x6e2dddcd // fmul v13, v14, v13
-	WORD $0x6eac854a // sub v10, v10, v12
-	WORD $0x4f37554a // shl(23) v10, v10
-	WORD $0x6e2addaa // fmul v10, v13, v10
-	B round63
-endif208:
-	CMP $41, R12
-	BGE endif209
-	// Log
-	FMOVQ 336(R19), F12
-	WORD $0x6ea4e58c // fcmgt v12, v12, v4
-	FMOVQ 352(R19), F13
-	WORD $0x6e2ddc8d // fmul v13, v4, v13
-	VMOV V12.B16, V14.B16
-	WORD $0x6e641dae // bsl v14, v13, v4
-	FMOVQ 368(R19), F13
-	WORD $0x6ead85cd // sub v13, v14, v13
-	WORD $0x4f2905ad // sshr(23) v13, v13
-	WORD $0x4f3755af // shl(23) v15, v13
-	WORD $0x6eaf85ce // sub v14, v14, v15
-	FMOVQ 32(R19), F15
-	WORD $0x4eafd5ce // fsub v14, v14, v15
-	WORD $0x4e21d9ad // scvtf v13, v13
-	FMOVQ 384(R19), F15
-	WORD $0x4e2c1dec // and v12, v15, v12
-	WORD $0x4eacd5ac // fsub v12, v13, v12
-	FMOVQ 400(R19), F13
-	FMOVQ 416(R19), F15
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	FMOVQ 432(R19), F15
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	FMOVQ 448(R19), F13
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	FMOVQ 464(R19), F15
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	FMOVQ 480(R19), F13
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	FMOVQ 496(R19), F15
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	FMOVQ 512(R19), F13
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	FMOVQ 528(R19), F15
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x6e2edded // fmul v13, v15, v14
-	FMOVQ 544(R19), F15
-	WORD $0x6e2fdd8f // fmul v15, v12, v15
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x4e2fd5cd // fadd v13, v14, v15
-	FMOVQ 560(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 576(R19), F12
-	WORD $0x6ea4e58c // fcmgt v12, v12, v4
-	WORD $0x6e641dac // bsl v12, v13, v4
-	VMOVI $0, V13.B16
-	WORD $0x6ea4e5ad // fcmgt v13, v13, v4
-	FMOVQ 592(R19), F14
-	WORD $0x6e6c1dcd // bsl v13, v14, v12
-	VMOVI $0, V12.B16
-	WORD $0x4e2ce484 // fcmeq v4, v4, v12
-	FMOVQ 608(R19), F12
-	WORD $0x6e6d1d84 // bsl v4, v12, v13
-	FMOVQ 336(R19), F12
-	WORD $0x6ea6e58c // fcmgt v12, v12, v6
-	FMOVQ 352(R19), F13
-	WORD $0x6e2ddccd // fmul v13, v6, v13
-	VMOV V12.B16, V14.B16
-	WORD $0x6e661dae // bsl v14, v13, v6
-	FMOVQ 368(R19), F13
-	WORD $0x6ead85cd // sub v13, v14, v13
-	WORD $0x4f2905ad // sshr(23) v13, v13
-	WORD $0x4f3755af // shl(23) v15, v13
-	WORD $0x6eaf85ce // sub v14, v14, v15
-	FMOVQ 32(R19), F15
-	WORD $0x4eafd5ce // fsub v14, v14, v15
-	WORD $0x4e21d9ad // scvtf v13, v13
-	FMOVQ 384(R19), F15
-	WORD $0x4e2c1dec // and v12, v15, v12
-	WORD $0x4eacd5ac // fsub v12, v13, v12
-	FMOVQ 400(R19), F13
-	FMOVQ 416(R19), F15
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	FMOVQ 432(R19), F15
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	FMOVQ 448(R19), F13
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	FMOVQ 464(R19), F15
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	FMOVQ 480(R19), F13
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	FMOVQ 496(R19), F15
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	FMOVQ 512(R19), F13
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	FMOVQ 528(R19), F15
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x6e2edded // fmul v13, v15, v14
-	FMOVQ 544(R19), F15
-	WORD $0x6e2fdd8f // fmul v15, v12, v15
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x4e2fd5cd // fadd v13, v14, v15
-	FMOVQ 560(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 576(R19), F12
-	WORD $0x6ea6e58c // fcmgt v12, v12, v6
-	WORD $0x6e661dac // bsl v12, v13, v6
-	VMOVI $0, V13.B16
-	WORD $0x6ea6e5ad // fcmgt v13, v13, v6
-	FMOVQ 592(R19), F14
-	WORD $0x6e6c1dcd // bsl v13, v14, v12
-	VMOVI $0, V12.B16
-	WORD $0x4e2ce4c6 // fcmeq v6, v6, v12
-	FMOVQ 608(R19), F12
-	WORD $0x6e6d1d86 // bsl v6, v12, v13
-	FMOVQ 336(R19), F12
-	WORD $0x6ea8e58c // fcmgt v12, v12, v8
-	FMOVQ 352(R19), F13
-	WORD $0x6e2ddd0d // fmul v13, v8, v13
-	VMOV V12.B16, V14.B16
-	WORD $0x6e681dae // bsl v14, v13, v8
-	FMOVQ 368(R19), F13
-	WORD $0x6ead85cd // sub v13, v14, v13
-	WORD $0x4f2905ad // sshr(23) v13, v13
-	WORD $0x4f3755af // shl(23) v15, v13
-	WORD $0x6eaf85ce // sub v14, v14, v15
-	FMOVQ 32(R19), F15
-	WORD $0x4eafd5ce // fsub v14, v14, v15
-	WORD $0x4e21d9ad // scvtf v13, v13
-	FMOVQ 384(R19), F15
-	WORD $0x4e2c1dec // and v12, v15, v12
-	WORD $0x4eacd5ac // fsub v12, v13, v12
-	FMOVQ 400(R19), F13
-	FMOVQ 416(R19), F15
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	FMOVQ 432(R19), F15
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	FMOVQ 448(R19), F13
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	FMOVQ 464(R19), F15
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	FMOVQ 480(R19), F13
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	FMOVQ 496(R19), F15
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	FMOVQ 512(R19), F13
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	FMOVQ 528(R19), F15
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x6e2edded // fmul v13, v15, v14
-	FMOVQ 544(R19), F15
-	WORD $0x6e2fdd8f // fmul v15, v12, v15
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x4e2fd5cd // fadd v13, v14, v15
-	FMOVQ 560(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 576(R19), F12
-	WORD $0x6ea8e58c // fcmgt v12, v12, v8
-	WORD $0x6e681dac // bsl v12, v13, v8
-	VMOVI $0, V13.B16
-	WORD $0x6ea8e5ad // fcmgt v13, v13, v8
-	FMOVQ 592(R19), F14
-	WORD $0x6e6c1dcd // bsl v13, v14, v12
-	VMOVI $0, V12.B16
-	WORD $0x4e2ce508 // fcmeq v8, v8, v12
-	FMOVQ 608(R19), F12
-	WORD $0x6e6d1d88 // bsl v8, v12, v13
-	FMOVQ 336(R19), F12
-	WORD $0x6eaae58c // fcmgt v12, v12, v10
-	FMOVQ 352(R19), F13
-	WORD $0x6e2ddd4d // fmul v13, v10, v13
-	VMOV V12.B16, V14.B16
-	WORD $0x6e6a1dae // bsl v14, v13, v10
-	FMOVQ 368(R19), F13
-	WORD $0x6ead85cd // sub v13, v14, v13
-	WORD $0x4f2905ad // sshr(23) v13, v13
-	WORD $0x4f3755af // shl(23) v15, v13
-	WORD $0x6eaf85ce // sub v14, v14, v15
-	FMOVQ 32(R19), F15
-	WORD $0x4eafd5ce // fsub v14, v14, v15
-	WORD $0x4e21d9ad // scvtf v13, v13
-	FMOVQ 384(R19), F15
-	WORD $0x4e2c1dec // and v12, v15, v12
-	WORD $0x4eacd5ac // fsub v12, v13, v12
-	FMOVQ 400(R19), F13
-	FMOVQ 416(R19), F15
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	FMOVQ 432(R19), F15
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	FMOVQ 448(R19), F13
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	FMOVQ 464(R19), F15
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	FMOVQ 480(R19), F13
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	FMOVQ 496(R19), F15
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	FMOVQ 512(R19), F13
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	FMOVQ 528(R19), F15
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x6e2edded // fmul v13, v15, v14
-	FMOVQ 544(R19), F15
-	WORD $0x6e2fdd8f // fmul v15, v12, v15
-	WORD $0x4e2ecdaf // fmla v15, v13, v14
-	WORD $0x4e2fd5cd // fadd v13, v14, v15
-	FMOVQ 560(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 576(R19), F12
-	WORD $0x6eaae58c // fcmgt v12, v12, v10
-	WORD $0x6e6a1dac // bsl v12, v13, v10
-	VMOVI $0, V13.B16
-	WORD $0x6eaae5ad // fcmgt v13, v13, v10
-	FMOVQ 592(R19), F14
-	WORD $0x6e6c1dcd // bsl v13, v14, v12
-	VMOVI $0, V12.B16
-	WORD $0x4e2ce54a // fcmeq v10, v10, v12
-	FMOVQ 608(R19), F12
-	WORD $0x6e6d1d8a // bsl v10, v12, v13
-	B round63
-endif209:
-	// Tanh
-	FMOVQ 96(R19), F12
-	WORD $0x4e2c1c8c // and v12, v4, v12
-	FMOVQ 624(R19), F13
-	WORD $0x6e2ddd8c // fmul v12, v12, v13
-	FMOVQ 640(R19), F13
-	WORD $0x6eace5ad // fcmgt v13, v13, v12
-	FMOVQ 640(R19), F14
-	WORD $0x6e6c1dcd // bsl v13, v14, v12
-	FMOVQ 192(R19), F12
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x4e21898c // frintn v12, v12
-	FMOVQ 208(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 224(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 656(R19), F14
-	FMOVQ 672(R19), F15
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 688(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 704(R19), F14
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 720(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	FMOVQ 320(R19), F14
-	WORD $0x4eae858c // add v12, v12, v14
-	WORD $0x4f3f058e // sshr(1) v14, v12
-	WORD $0x4f3755d0 // shl(23) v16, v14
-	FMOVQ 32(R19), F17
-	WORD $0x6e30de30 // fmul v16, v17, v16
-	WORD $0x6eae858c // sub v12, v12, v14
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x6e2cde0c // fmul v12, v16, v12
-	WORD $0x6e2dddae // fmul v14, v13, v13
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	FMOVQ 32(R19), F14
-	WORD $0x4eaed58e // fsub v14, v12, v14
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	FMOVQ 736(R19), F12
-	WORD $0x4e2cd5cc // fadd v12, v14, v12
-	WORD $0x6e2cfdcc // fdiv v12, v14, v12
-	FMOVQ 96(R19), F13
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	FMOVQ 112(R19), F13
-	WORD $0x4e2d1c84 // and v4, v4, v13
-	WORD $0x4ea41d84 // orr v4, v12, v4
-	FMOVQ 96(R19), F12
-	WORD $0x4e2c1ccc // and v12, v6, v12
-	FMOVQ 624(R19), F13
-	WORD $0x6e2ddd8c // fmul v12, v12, v13
-	FMOVQ 640(R19), F13
-	WORD $0x6eace5ad // fcmgt v13, v13, v12
-	FMOVQ 640(R19), F14
-	WORD $0x6e6c1dcd // bsl v13, v14, v12
-	FMOVQ 192(R19), F12
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x4e21898c // frintn v12, v12
-	FMOVQ 208(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 224(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 656(R19), F14
-	FMOVQ 672(R19), F15
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 688(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 704(R19), F14
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 720(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	FMOVQ 320(R19), F14
-	WORD $0x4eae858c // add v12, v12, v14
-	WORD $0x4f3f058e // sshr(1) v14, v12
-	WORD $0x4f3755d0 // shl(23) v16, v14
-	FMOVQ 32(R19), F17
-	WORD $0x6e30de30 // fmul v16, v17, v16
-	WORD $0x6eae858c // sub v12, v12, v14
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x6e2cde0c // fmul v12, v16, v12
-	WORD $0x6e2dddae // fmul v14, v13, v13
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	FMOVQ 32(R19), F14
-	WORD $0x4eaed58e // fsub v14, v12, v14
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	FMOVQ 736(R19), F12
-	WORD $0x4e2cd5cc // fadd v12, v14, v12
-	WORD $0x6e2cfdcc // fdiv v12, v14, v12
-	FMOVQ 96(R19), F13
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	FMOVQ 112(R19), F13
-	WORD $0x4e2d1cc6 // and v6, v6, v13
-	WORD $0x4ea61d86 // orr v6, v12, v6
-	FMOVQ 96(R19), F12
-	WORD $0x4e2c1d0c // and v12, v8, v12
-	FMOVQ 624(R19), F13
-	WORD $0x6e2ddd8c // fmul v12, v12, v13
-	FMOVQ 640(R19), F13
-	WORD $0x6eace5ad // fcmgt v13, v13, v12
-	FMOVQ 640(R19), F14
-	WORD $0x6e6c1dcd // bsl v13, v14, v12
-	FMOVQ 192(R19), F12
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x4e21898c // frintn v12, v12
-	FMOVQ 208(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 224(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 656(R19), F14
-	FMOVQ 672(R19), F15
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 688(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 704(R19), F14
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 720(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	FMOVQ 320(R19), F14
-	WORD $0x4eae858c // add v12, v12, v14
-	WORD $0x4f3f058e // sshr(1) v14, v12
-	WORD $0x4f3755d0 // shl(23) v16, v14
-	FMOVQ 32(R19), F17
-	WORD $0x6e30de30 // fmul v16, v17, v16
-	WORD $0x6eae858c // sub v12, v12, v14
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x6e2cde0c // fmul v12, v16, v12
-	WORD $0x6e2dddae // fmul v14, v13, v13
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	FMOVQ 32(R19), F14
-	WORD $0x4eaed58e // fsub v14, v12, v14
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	FMOVQ 736(R19), F12
-	WORD $0x4e2cd5cc // fadd v12, v14, v12
-	WORD $0x6e2cfdcc // fdiv v12, v14, v12
-	FMOVQ 96(R19), F13
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	FMOVQ 112(R19), F13
-	WORD $0x4e2d1d08 // and v8, v8, v13
-	WORD $0x4ea81d88 // orr v8, v12, v8
-	FMOVQ 96(R19), F12
-	WORD $0x4e2c1d4c // and v12, v10, v12
-	FMOVQ 624(R19), F13
-	WORD $0x6e2ddd8c // fmul v12, v12, v13
-	FMOVQ 640(R19), F13
-	WORD $0x6eace5ad // fcmgt v13, v13, v12
-	FMOVQ 640(R19), F14
-	WORD $0x6e6c1dcd // bsl v13, v14, v12
-	FMOVQ 192(R19), F12
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x4e21898c // frintn v12, v12
-	FMOVQ 208(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 224(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 656(R19), F14
-	FMOVQ 672(R19), F15
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 688(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 704(R19), F14
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 720(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	FMOVQ 320(R19), F14
-	WORD $0x4eae858c // add v12, v12, v14
-	WORD $0x4f3f058e // sshr(1) v14, v12
-	WORD $0x4f3755d0 // shl(23) v16, v14
-	FMOVQ 32(R19), F17
-	WORD $0x6e30de30 // fmul v16, v17, v16
-	WORD $0x6eae858c // sub v12, v12, v14
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x6e2cde0c // fmul v12, v16, v12
-	WORD $0x6e2dddae // fmul v14, v13, v13
-	WORD $0x4e2ecded // fmla v13, v15, v14
-	FMOVQ 32(R19), F14
-	WORD $0x4eaed58e // fsub v14, v12, v14
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	FMOVQ 736(R19), F12
-	WORD $0x4e2cd5cc // fadd v12, v14, v12
-	WORD $0x6e2cfdcc // fdiv v12, v14, v12
-	FMOVQ 96(R19), F13
-	WORD $0x4e2d1d8c // and v12, v12, v13
-	FMOVQ 112(R19), F13
-	WORD $0x4e2d1d4a // and v10, v10, v13
-	WORD $0x4eaa1d8a // orr v10, v12, v10
-	B round63
-endif198:
-	CMP $48, R12
 	BGE endif210
-	CMP $45, R12
+	CMP $33, R12
 	BGE endif211
-	CMP $43, R12
-	BGE endif212
-	// Erf
-	FMOVQ 96(R19), F12
-	WORD $0x4e2c1c8c // and v12, v4, v12
-	FMOVQ 752(R19), F13
-	WORD $0x6eade58d // fcmgt v13, v12, v13
-	FMOVQ 752(R19), F14
-	WORD $0x6e6c1dcd // bsl v13, v14, v12
-	WORD $0x6e2dddac // fmul v12, v13, v13
-	FMOVQ 768(R19), F14
-	FMOVQ 784(R19), F15
-	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 800(R19), F15
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 816(R19), F14
-	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 832(R19), F15
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 848(R19), F14
-	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 864(R19), F12
-	FMOVQ 880(R19), F15
-	WORD $0x4e2dcdec // fmla v12, v15, v13
-	FMOVQ 896(R19), F15
-	WORD $0x4e2dcd8f // fmla v15, v12, v13
-	FMOVQ 912(R19), F12
-	WORD $0x4e2dcdec // fmla v12, v15, v13
-	FMOVQ 928(R19), F15
-	WORD $0x4e2dcd8f // fmla v15, v12, v13
-	FMOVQ 944(R19), F12
-	WORD $0x4e2dcdec // fmla v12, v15, v13
-	FMOVQ 112(R19), F15
-	WORD $0x6e2f1daf // eor v15, v13, v15
-	WORD $0x4e2dcd8f // fmla v15, v12, v13
-	FMOVQ 192(R19), F12
-	WORD $0x6e2cddec // fmul v12, v15, v12
-	WORD $0x4e21898c // frintn v12, v12
-	FMOVQ 208(R19), F16
-	WORD $0x4e30cd8f // fmla v15, v12, v16
-	FMOVQ 224(R19), F16
-	WORD $0x4e30cd8f // fmla v15, v12, v16
-	FMOVQ 240(R19), F16
-	FMOVQ 256(R19), F17
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 272(R19), F17
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	FMOVQ 288(R19), F16
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 304(R19), F17
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	FMOVQ 32(R19), F16
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 32(R19), F17
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	FMOVQ 320(R19), F15
-	WORD $0x4eaf858c // add v12, v12, v15
-	WORD $0x4f3f058f // sshr(1) v15, v12
-	WORD $0x4f3755f0 // shl(23) v16, v15
-	WORD $0x6e30de30 // fmul v16, v17, v16
-	WORD $0x6eaf858c // sub v12, v12, v15
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x6e2cde0c // fmul v12, v16, v12
-	FMOVQ 32(R19), F15
-	WORD $0x4eacd5ec // fsub v12, v15, v12
-	FMOVQ 960(R19), F15
-	WORD $0x6eade5ef // fcmgt v15, v15, v13
-	VMOV V13.B16, V16.B16
-	WORD $0x4e2dcdd0 // fmla v16, v14, v13
-	VMOV V15.B16, V13.B16
-	WORD $0x6e6c1e0d // bsl v13, v16, v12
-	FMOVQ 112(R19), F12
-	WORD $0x4e2c1c84 // and v4, v4, v12
-	WORD $0x4ea41da4 // orr v4, v13, v4
-	FMOVQ 96(R19), F12
-	WORD $0x4e2c1ccc // and v12, v6, v12
-	FMOVQ 752(R19), F13
-	WORD $0x6eade58d // fcmgt v13, v12, v13
-	FMOVQ 752(R19), F14
-	WORD $0x6e6c1dcd // bsl v13, v14, v12
-	WORD $0x6e2dddac // fmul v12, v13, v13
-	FMOVQ 768(R19), F14
-	FMOVQ 784(R19), F15
-	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 800(R19), F15
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 816(R19), F14
-	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 832(R19), F15
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 848(R19), F14
-	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 864(R19), F12
-	FMOVQ 880(R19), F15
-	WORD $0x4e2dcdec // fmla v12, v15, v13
-	FMOVQ 896(R19), F15
-	WORD $0x4e2dcd8f // fmla v15, v12, v13
-	FMOVQ 912(R19), F12
-	WORD $0x4e2dcdec // fmla v12, v15, v13
-	FMOVQ 928(R19), F15
-	WORD $0x4e2dcd8f // fmla v15, v12, v13
-	FMOVQ 944(R19), F12
-	WORD $0x4e2dcdec // fmla v12, v15, v13
-	FMOVQ 112(R19), F15
-	WORD $0x6e2f1daf // eor v15, v13, v15
-	WORD $0x4e2dcd8f // fmla v15, v12, v13
-	FMOVQ 192(R19), F12
-	WORD $0x6e2cddec // fmul v12, v15, v12
-	WORD $0x4e21898c // frintn v12, v12
-	FMOVQ 208(R19), F16
-	WORD $0x4e30cd8f // fmla v15, v12, v16
-	FMOVQ 224(R19), F16
-	WORD $0x4e30cd8f // fmla v15, v12, v16
-	FMOVQ 240(R19), F16
-	FMOVQ 256(R19), F17
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 272(R19), F17
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	FMOVQ 288(R19), F16
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 304(R19), F17
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	FMOVQ 32(R19), F16
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 32(R19), F17
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	FMOVQ 320(R19), F15
-	WORD $0x4eaf858c // add v12, v12, v15
-	WORD $0x4f3f058f // sshr(1) v15, v12
-	WORD $0x4f3755f0 // shl(23) v16, v15
-	WORD $0x6e30de30 // fmul v16, v17, v16
-	WORD $0x6eaf858c // sub v12, v12, v15
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x6e2cde0c // fmul v12, v16, v12
-	FMOVQ 32(R19), F15
-	WORD $0x4eacd5ec // fsub v12, v15, v12
-	FMOVQ 960(R19), F15
-	WORD $0x6eade5ef // fcmgt v15, v15, v13
-	VMOV V13.B16, V16.B16
-	WORD $0x4e2dcdd0 // fmla v16, v14, v13
-	VMOV V15.B16, V13.B16
-	WORD $0x6e6c1e0d // bsl v13, v16, v12
-	FMOVQ 112(R19), F12
-	WORD $0x4e2c1cc6 // and v6, v6, v12
-	WORD $0x4ea61da6 // orr v6, v13, v6
-	FMOVQ 96(R19), F12
-	WORD $0x4e2c1d0c // and v12, v8, v12
-	FMOVQ 752(R19), F13
-	WORD $0x6eade58d // fcmgt v13, v12, v13
-	FMOVQ 752(R19), F14
-	WORD $0x6e6c1dcd // bsl v13, v14, v12
-	WORD $0x6e2dddac // fmul v12, v13, v13
-	FMOVQ 768(R19), F14
-	FMOVQ 784(R19), F15
-	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 800(R19), F15
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 816(R19), F14
-	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 832(R19), F15
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 848(R19), F14
-	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 864(R19), F12
-	FMOVQ 880(R19), F15
-	WORD $0x4e2dcdec // fmla v12, v15, v13
-	FMOVQ 896(R19), F15
-	WORD $0x4e2dcd8f // fmla v15, v12, v13
-	FMOVQ 912(R19), F12
-	WORD $0x4e2dcdec // fmla v12, v15, v13
-	FMOVQ 928(R19), F15
-	WORD $0x4e2dcd8f // fmla v15, v12, v13
-	FMOVQ 944(R19), F12
-	WORD $0x4e2dcdec // fmla v12, v15, v13
-	FMOVQ 112(R19), F15
-	WORD $0x6e2f1daf // eor v15, v13, v15
-	WORD $0x4e2dcd8f // fmla v15, v12, v13
-	FMOVQ 192(R19), F12
-	WORD $0x6e2cddec // fmul v12, v15, v12
-	WORD $0x4e21898c // frintn v12, v12
-	FMOVQ 208(R19), F16
-	WORD $0x4e30cd8f // fmla v15, v12, v16
-	FMOVQ 224(R19), F16
-	WORD $0x4e30cd8f // fmla v15, v12, v16
-	FMOVQ 240(R19), F16
-	FMOVQ 256(R19), F17
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 272(R19), F17
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	FMOVQ 288(R19), F16
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 304(R19), F17
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	FMOVQ 32(R19), F16
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 32(R19), F17
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	FMOVQ 320(R19), F15
-	WORD $0x4eaf858c // add v12, v12, v15
-	WORD $0x4f3f058f // sshr(1) v15, v12
-	WORD $0x4f3755f0 // shl(23) v16, v15
-	WORD $0x6e30de30 // fmul v16, v17, v16
-	WORD $0x6eaf858c // sub v12, v12, v15
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x6e2cde0c // fmul v12, v16, v12
-	FMOVQ 32(R19), F15
-	WORD $0x4eacd5ec // fsub v12, v15, v12
-	FMOVQ 960(R19), F15
-	WORD $0x6eade5ef // fcmgt v15, v15, v13
-	VMOV V13.B16, V16.B16
-	WORD $0x4e2dcdd0 // fmla v16, v14, v13
-	VMOV V15.B16, V13.B16
-	WORD $0x6e6c1e0d // bsl v13, v16, v12
-	FMOVQ 112(R19), F12
-	WORD $0x4e2c1d08 // and v8, v8, v12
-	WORD $0x4ea81da8 // orr v8, v13, v8
-	FMOVQ 96(R19), F12
-	WORD $0x4e2c1d4c // and v12, v10, v12
-	FMOVQ 752(R19), F13
-	WORD $0x6eade58d // fcmgt v13, v12, v13
-	FMOVQ 752(R19), F14
-	WORD $0x6e6c1dcd // bsl v13, v14, v12
-	WORD $0x6e2dddac // fmul v12, v13, v13
-	FMOVQ 768(R19), F14
-	FMOVQ 784(R19), F15
-	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 800(R19), F15
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 816(R19), F14
-	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 832(R19), F15
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 848(R19), F14
-	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 864(R19), F12
-	FMOVQ 880(R19), F15
-	WORD $0x4e2dcdec // fmla v12, v15, v13
-	FMOVQ 896(R19), F15
-	WORD $0x4e2dcd8f // fmla v15, v12, v13
-	FMOVQ 912(R19), F12
-	WORD $0x4e2dcdec // fmla v12, v15, v13
-	FMOVQ 928(R19), F15
-	WORD $0x4e2dcd8f // fmla v15, v12, v13
-	FMOVQ 944(R19), F12
-	WORD $0x4e2dcdec // fmla v12, v15, v13
-	FMOVQ 112(R19), F15
-	WORD $0x6e2f1daf // eor v15, v13, v15
-	WORD $0x4e2dcd8f // fmla v15, v12, v13
-	FMOVQ 192(R19), F12
-	WORD $0x6e2cddec // fmul v12, v15, v12
-	WORD $0x4e21898c // frintn v12, v12
-	FMOVQ 208(R19), F16
-	WORD $0x4e30cd8f // fmla v15, v12, v16
-	FMOVQ 224(R19), F16
-	WORD $0x4e30cd8f // fmla v15, v12, v16
-	FMOVQ 240(R19), F16
-	FMOVQ 256(R19), F17
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 272(R19), F17
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	FMOVQ 288(R19), F16
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 304(R19), F17
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	FMOVQ 32(R19), F16
-	WORD $0x4e2fce30 // fmla v16, v17, v15
-	FMOVQ 32(R19), F17
-	WORD $0x4e2fce11 // fmla v17, v16, v15
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	FMOVQ 320(R19), F15
-	WORD $0x4eaf858c // add v12, v12, v15
-	WORD $0x4f3f058f // sshr(1) v15, v12
-	WORD $0x4f3755f0 // shl(23) v16, v15
-	WORD $0x6e30de30 // fmul v16, v17, v16
-	WORD $0x6eaf858c // sub v12, v12, v15
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x6e2cde0c // fmul v12, v16, v12
-	FMOVQ 32(R19), F15
-	WORD $0x4eacd5ec // fsub v12, v15, v12
-	FMOVQ 960(R19), F15
-	WORD $0x6eade5ef // fcmgt v15, v15, v13
-	VMOV V13.B16, V16.B16
-	WORD $0x4e2dcdd0 // fmla v16, v14, v13
-	VMOV V15.B16, V13.B16
-	WORD $0x6e6c1e0d // bsl v13, v16, v12
-	FMOVQ 112(R19), F12
-	WORD $0x4e2c1d4a // and v10, v10, v12
-	WORD $0x4eaa1daa // orr v10, v13, v10
-	B round63
-endif212:
-	CMP $44, R12
-	BGE endif213
-	// Sigmoid
-	FMOVQ 112(R19), F12
-	WORD $0x4eac1c8c // orr v12, v4, v12
-	FMOVQ 176(R19), F13
-	WORD $0x6eace5ad // fcmgt v13, v13, v12
-	FMOVQ 176(R19), F14
-	WORD $0x6e6c1dcd // bsl v13, v14, v12
-	FMOVQ 192(R19), F12
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x4e21898c // frintn v12, v12
-	FMOVQ 208(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 224(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 240(R19), F14
-	FMOVQ 256(R19), F15
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 272(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 288(R19), F14
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 304(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 32(R19), F14
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 32(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	FMOVQ 320(R19), F13
-	WORD $0x4ead858c // add v12, v12, v13
-	WORD $0x4f3f058d // sshr(1) v13, v12
-	WORD $0x4f3755ae // shl(23) v14, v13
-	WORD $0x6e2eddee // fmul v14, v15, v14
-	WORD $0x6ead858c // sub v12, v12, v13
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x6e2cddcc // fmul v12, v14, v12
-	VMOVI $0, V13.B16
-	WORD $0x6ea4e5a4 // fcmgt v4, v13, v4
-	FMOVQ 32(R19), F13
-	WORD $0x6e6d1d84 // bsl v4, v12, v13
-	FMOVQ 32(R19), F13
-	WORD $0x4e2dd58c // fadd v12, v12, v13
-	WORD $0x6e2cfc84 // fdiv v4, v4, v12
-	FMOVQ 112(R19), F12
-	WORD $0x4eac1ccc // orr v12, v6, v12
-	FMOVQ 176(R19), F13
-	WORD $0x6eace5ad // fcmgt v13, v13, v12
-	FMOVQ 176(R19), F14
-	WORD $0x6e6c1dcd // bsl v13, v14, v12
-	FMOVQ 192(R19), F12
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x4e21898c // frintn v12, v12
-	FMOVQ 208(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 224(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 240(R19), F14
-	FMOVQ 256(R19), F15
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 272(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 288(R19), F14
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 304(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 32(R19), F14
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 32(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	FMOVQ 320(R19), F13
-	WORD $0x4ead858c // add v12, v12, v13
-	WORD $0x4f3f058d // sshr(1) v13, v12
-	WORD $0x4f3755ae // shl(23) v14, v13
-	WORD $0x6e2eddee // fmul v14, v15, v14
-	WORD $0x6ead858c // sub v12, v12, v13
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x6e2cddcc // fmul v12, v14, v12
-	VMOVI $0, V13.B16
-	WORD $0x6ea6e5a6 // fcmgt v6, v13, v6
-	FMOVQ 32(R19), F13
-	WORD $0x6e6d1d86 // bsl v6, v12, v13
-	FMOVQ 32(R19), F13
-	WORD $0x4e2dd58c // fadd v12, v12, v13
-	WORD $0x6e2cfcc6 // fdiv v6, v6, v12
-	FMOVQ 112(R19), F12
-	WORD $0x4eac1d0c // orr v12, v8, v12
-	FMOVQ 176(R19), F13
-	WORD $0x6eace5ad // fcmgt v13, v13, v12
-	FMOVQ 176(R19), F14
-	WORD $0x6e6c1dcd // bsl v13, v14, v12
-	FMOVQ 192(R19), F12
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x4e21898c // frintn v12, v12
-	FMOVQ 208(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 224(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 240(R19), F14
-	FMOVQ 256(R19), F15
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 272(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 288(R19), F14
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 304(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 32(R19), F14
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 32(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	FMOVQ 320(R19), F13
-	WORD $0x4ead858c // add v12, v12, v13
-	WORD $0x4f3f058d // sshr(1) v13, v12
-	WORD $0x4f3755ae // shl(23) v14, v13
-	WORD $0x6e2eddee // fmul v14, v15, v14
-	WORD $0x6ead858c // sub v12, v12, v13
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x6e2cddcc // fmul v12, v14, v12
-	VMOVI $0, V13.B16
-	WORD $0x6ea8e5a8 // fcmgt v8, v13, v8
-	FMOVQ 32(R19), F13
-	WORD $0x6e6d1d88 // bsl v8, v12, v13
-	FMOVQ 32(R19), F13
-	WORD $0x4e2dd58c // fadd v12, v12, v13
-	WORD $0x6e2cfd08 // fdiv v8, v8, v12
-	FMOVQ 112(R19), F12
-	WORD $0x4eac1d4c // orr v12, v10, v12
-	FMOVQ 176(R19), F13
-	WORD $0x6eace5ad // fcmgt v13, v13, v12
-	FMOVQ 176(R19), F14
-	WORD $0x6e6c1dcd // bsl v13, v14, v12
-	FMOVQ 192(R19), F12
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x4e21898c // frintn v12, v12
-	FMOVQ 208(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 224(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 240(R19), F14
-	FMOVQ 256(R19), F15
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 272(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 288(R19), F14
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 304(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 32(R19), F14
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 32(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	FMOVQ 320(R19), F13
-	WORD $0x4ead858c // add v12, v12, v13
-	WORD $0x4f3f058d // sshr(1) v13, v12
-	WORD $0x4f3755ae // shl(23) v14, v13
-	WORD $0x6e2eddee // fmul v14, v15, v14
-	WORD $0x6ead858c // sub v12, v12, v13
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x6e2cddcc // fmul v12, v14, v12
-	VMOVI $0, V13.B16
-	WORD $0x6eaae5aa // fcmgt v10, v13, v10
-	FMOVQ 32(R19), F13
-	WORD $0x6e6d1d8a // bsl v10, v12, v13
-	FMOVQ 32(R19), F13
-	WORD $0x4e2dd58c // fadd v12, v12, v13
-	WORD $0x6e2cfd4a // fdiv v10, v10, v12
-	B round63
-endif213:
-	// Softplus
-	FMOVQ 112(R19), F12
-	WORD $0x4eac1c8c // orr v12, v4, v12
-	FMOVQ 176(R19), F13
-	WORD $0x6eace5ad // fcmgt v13, v13, v12
-	FMOVQ 176(R19), F14
-	WORD $0x6e6c1dcd // bsl v13, v14, v12
-	FMOVQ 192(R19), F12
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x4e21898c // frintn v12, v12
-	FMOVQ 208(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 224(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 240(R19), F14
-	FMOVQ 256(R19), F15
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 272(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 288(R19), F14
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 304(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 32(R19), F14
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 32(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	FMOVQ 320(R19), F13
-	WORD $0x4ead858c // add v12, v12, v13
-	WORD $0x4f3f058d // sshr(1) v13, v12
-	WORD $0x4f3755ae // shl(23) v14, v13
-	WORD $0x6e2eddee // fmul v14, v15, v14
-	WORD $0x6ead858c // sub v12, v12, v13
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x6e2cddcc // fmul v12, v14, v12
-	FMOVQ 976(R19), F13
-	FMOVQ 992(R19), F14
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	FMOVQ 1008(R19), F14
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	FMOVQ 1024(R19), F13
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	FMOVQ 1040(R19), F14
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	FMOVQ 1056(R19), F13
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	FMOVQ 1072(R19), F14
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	FMOVQ 1088(R19), F13
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	FMOVQ 1104(R19), F14
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	VMOVI $0, V13.B16
-	WORD $0x6ea4e5ad // fcmgt v13, v13, v4
-	VMOVI $0, V15.B16
-	WORD $0x6e641ded // bsl v13, v15, v4
-	WORD $0x6e2cddc4 // fmul v4, v14, v12
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2ccc8e // fmla v14, v4, v12
-	WORD $0x4e2ed5a4 // fadd v4, v13, v14
-	FMOVQ 112(R19), F12
-	WORD $0x4eac1ccc // orr v12, v6, v12
-	FMOVQ 176(R19), F13
-	WORD $0x6eace5ad // fcmgt v13, v13, v12
-	FMOVQ 176(R19), F14
-	WORD $0x6e6c1dcd // bsl v13, v14, v12
-	FMOVQ 192(R19), F12
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x4e21898c // frintn v12, v12
-	FMOVQ 208(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 224(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 240(R19), F14
-	FMOVQ 256(R19), F15
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 272(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 288(R19), F14
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 304(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 32(R19), F14
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 32(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	FMOVQ 320(R19), F13
-	WORD $0x4ead858c // add v12, v12, v13
-	WORD $0x4f3f058d // sshr(1) v13, v12
-	WORD $0x4f3755ae // shl(23) v14, v13
-	WORD $0x6e2eddee // fmul v14, v15, v14
-	WORD $0x6ead858c // sub v12, v12, v13
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x6e2cddcc // fmul v12, v14, v12
-	FMOVQ 976(R19), F13
-	FMOVQ 992(R19), F14
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	FMOVQ 1008(R19), F14
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	FMOVQ 1024(R19), F13
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	FMOVQ 1040(R19), F14
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	FMOVQ 1056(R19), F13
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	FMOVQ 1072(R19), F14
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	FMOVQ 1088(R19), F13
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	FMOVQ 1104(R19), F14
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	VMOVI $0, V13.B16
-	WORD $0x6ea6e5ad // fcmgt v13, v13, v6
-	VMOVI $0, V15.B16
-	WORD $0x6e661ded // bsl v13, v15, v6
-	WORD $0x6e2cddc6 // fmul v6, v14, v12
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2cccce // fmla v14, v6, v12
-	WORD $0x4e2ed5a6 // fadd v6, v13, v14
-	FMOVQ 112(R19), F12
-	WORD $0x4eac1d0c // orr v12, v8, v12
-	FMOVQ 176(R19), F13
-	WORD $0x6eace5ad // fcmgt v13, v13, v12
-	FMOVQ 176(R19), F14
-	WORD $0x6e6c1dcd // bsl v13, v14, v12
-	FMOVQ 192(R19), F12
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x4e21898c // frintn v12, v12
-	FMOVQ 208(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 224(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 240(R19), F14
-	FMOVQ 256(R19), F15
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 272(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 288(R19), F14
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 304(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 32(R19), F14
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 32(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	FMOVQ 320(R19), F13
-	WORD $0x4ead858c // add v12, v12, v13
-	WORD $0x4f3f058d // sshr(1) v13, v12
-	WORD $0x4f3755ae // shl(23) v14, v13
-	WORD $0x6e2eddee // fmul v14, v15, v14
-	WORD $0x6ead858c // sub v12, v12, v13
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x6e2cddcc // fmul v12, v14, v12
-	FMOVQ 976(R19), F13
-	FMOVQ 992(R19), F14
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	FMOVQ 1008(R19), F14
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	FMOVQ 1024(R19), F13
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	FMOVQ 1040(R19), F14
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	FMOVQ 1056(R19), F13
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	FMOVQ 1072(R19), F14
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	FMOVQ 1088(R19), F13
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	FMOVQ 1104(R19), F14
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	VMOVI $0, V13.B16
-	WORD $0x6ea8e5ad // fcmgt v13, v13, v8
-	VMOVI $0, V15.B16
-	WORD $0x6e681ded // bsl v13, v15, v8
-	WORD $0x6e2cddc8 // fmul v8, v14, v12
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2ccd0e // fmla v14, v8, v12
-	WORD $0x4e2ed5a8 // fadd v8, v13, v14
-	FMOVQ 112(R19), F12
-	WORD $0x4eac1d4c // orr v12, v10, v12
-	FMOVQ 176(R19), F13
-	WORD $0x6eace5ad // fcmgt v13, v13, v12
-	FMOVQ 176(R19), F14
-	WORD $0x6e6c1dcd // bsl v13, v14, v12
-	FMOVQ 192(R19), F12
-	WORD $0x6e2cddac // fmul v12, v13, v12
-	WORD $0x4e21898c // frintn v12, v12
-	FMOVQ 208(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 224(R19), F14
-	WORD $0x4e2ecd8d // fmla v13, v12, v14
-	FMOVQ 240(R19), F14
-	FMOVQ 256(R19), F15
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 272(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 288(R19), F14
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 304(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 32(R19), F14
-	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 32(R19), F15
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	WORD $0x4ea1b98c // fcvtzs v12, v12
-	FMOVQ 320(R19), F13
-	WORD $0x4ead858c // add v12, v12, v13
-	WORD $0x4f3f058d // sshr(1) v13, v12
-	WORD $0x4f3755ae // shl(23) v14, v13
-	WORD $0x6e2eddee // fmul v14, v15, v14
-	WORD $0x6ead858c // sub v12, v12, v13
-	WORD $0x4f37558c // shl(23) v12, v12
-	WORD $0x6e2cddcc // fmul v12, v14, v12
-	FMOVQ 976(R19), F13
-	FMOVQ 992(R19), F14
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	FMOVQ 1008(R19), F14
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	FMOVQ 1024(R19), F13
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	FMOVQ 1040(R19), F14
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	FMOVQ 1056(R19), F13
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	FMOVQ 1072(R19), F14
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	FMOVQ 1088(R19), F13
-	WORD $0x4e2ccdcd // fmla v13, v14, v12
-	FMOVQ 1104(R19), F14
-	WORD $0x4e2ccdae // fmla v14, v13, v12
-	VMOVI $0, V13.B16
-	WORD $0x6eaae5ad // fcmgt v13, v13, v10
-	VMOVI $0, V15.B16
-	WORD $0x6e6a1ded // bsl v13, v15, v10
-	WORD $0x6e2cddca // fmul v10, v14, v12
-	VMOV V12.B16, V14.B16
-	WORD $0x4e2ccd4e // fmla v14, v10, v12
-	WORD $0x4e2ed5aa // fadd v10, v13, v14
-	B round63
-endif211:
-	CMP $46, R12
-	BGE endif214
-	// Same
-	B round63
-endif214:
-	CMP $47, R12
-	BGE endif215
-	// Spread
-	WORD $0x4e04048a // dup v10, v4
-	VMOV V10.B16, V4.B16
-	VMOV V10.B16, V6.B16
-	VMOV V10.B16, V8.B16
-	B round63
-endif215:
-	// Begin
-	VMOV V4.B16, V0.B16
-	VMOV V6.B16, V1.B16
-	VMOV V8.B16, V2.B16
-	VMOV V10.B16, V3.B16
-	B round63
-endif210:
-	CMP $51, R12
-	BGE endif216
-	CMP $49, R12
-	BGE endif217
-	// Sum
-	VMOV V5.B16, V12.B16
-	FMOVQ 112(R19), F13
-	WORD $0x6e6d1c8c // bsl v12, v4, v13
-	WORD $0x4e2cd400 // fadd v0, v0, v12
-	VMOV V7.B16, V12.B16
-	FMOVQ 112(R19), F13
-	WORD $0x6e6d1ccc // bsl v12, v6, v13
-	WORD $0x4e2cd421 // fadd v1, v1, v12
-	VMOV V9.B16, V12.B16
-	FMOVQ 112(R19), F13
-	WORD $0x6e6d1d0c // bsl v12, v8, v13
-	WORD $0x4e2cd442 // fadd v2, v2, v12
-	VMOV V11.B16, V12.B16
-	FMOVQ 112(R19), F13
-	WORD $0x6e6d1d4c // bsl v12, v10, v13
-	WORD $0x4e2cd463 // fadd v3, v3, v12
-	B round63
-endif217:
-	CMP $50, R12
-	BGE endif218
 	// Greatest
-	VMOV V5.B16, V12.B16
-	WORD $0x6e601c8c // bsl v12, v4, v0
-	WORD $0x6ea0e58d // fcmgt v13, v12, v0
-	WORD $0x6e601d8d // bsl v13, v12, v0
-	WORD $0x6eace40e // fcmgt v14, v0, v12
-	WORD $0x6e6c1c0e // bsl v14, v0, v12
-	WORD $0x4eae1da0 // orr v0, v13, v14
-	WORD $0x6e2e1dac // eor v12, v13, v14
-	WORD $0x4eacd400 // fsub v0, v0, v12
-	VMOV V7.B16, V12.B16
-	WORD $0x6e611ccc // bsl v12, v6, v1
-	WORD $0x6ea1e58d // fcmgt v13, v12, v1
-	WORD $0x6e611d8d // bsl v13, v12, v1
-	WORD $0x6eace42e // fcmgt v14, v1, v12
-	WORD $0x6e6c1c2e // bsl v14, v1, v12
-	WORD $0x4eae1da1 // orr v1, v13, v14
-	WORD $0x6e2e1dac // eor v12, v13, v14
-	WORD $0x4eacd421 // fsub v1, v1, v12
-	VMOV V9.B16, V12.B16
-	WORD $0x6e621d0c // bsl v12, v8, v2
-	WORD $0x6ea2e58d // fcmgt v13, v12, v2
-	WORD $0x6e621d8d // bsl v13, v12, v2
-	WORD $0x6eace44e // fcmgt v14, v2, v12
-	WORD $0x6e6c1c4e // bsl v14, v2, v12
-	WORD $0x4eae1da2 // orr v2, v13, v14
-	WORD $0x6e2e1dac // eor v12, v13, v14
-	WORD $0x4eacd442 // fsub v2, v2, v12
-	VMOV V11.B16, V12.B16
-	WORD $0x6e631d4c // bsl v12, v10, v3
-	WORD $0x6ea3e58d // fcmgt v13, v12, v3
-	WORD $0x6e631d8d // bsl v13, v12, v3
-	WORD $0x6eace46e // fcmgt v14, v3, v12
-	WORD $0x6e6c1c6e // bsl v14, v3, v12
-	WORD $0x4eae1da3 // orr v3, v13, v14
-	WORD $0x6e2e1dac // eor v12, v13, v14
-	WORD $0x4eacd463 // fsub v3, v3, v12
-	B round63
-endif218:
+	CMP $0, R6
+	BNE endif213
+	FMOVQ 96(R19), F8
+	VMOV V4.B16, V9.B16
+	FMOVQ 96(R19), F10
+	WORD $0x6e6a1c09 // bsl v9, v0, v10
+	WORD $0x6ea8e52a // fcmgt v10, v9, v8
+	WORD $0x6e681d2a // bsl v10, v9, v8
+	WORD $0x6ea9e50b // fcmgt v11, v8, v9
+	WORD $0x6e691d0b // bsl v11, v8, v9
+	WORD $0x4eab1d48 // orr v8, v10, v11
+	WORD $0x6e2b1d49 // eor v9, v10, v11
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	FMOVQ F8, 0(R13)
+	FMOVQ 96(R19), F8
+	VMOV V5.B16, V9.B16
+	FMOVQ 96(R19), F10
+	WORD $0x6e6a1c29 // bsl v9, v1, v10
+	WORD $0x6ea8e52a // fcmgt v10, v9, v8
+	WORD $0x6e681d2a // bsl v10, v9, v8
+	WORD $0x6ea9e50b // fcmgt v11, v8, v9
+	WORD $0x6e691d0b // bsl v11, v8, v9
+	WORD $0x4eab1d48 // orr v8, v10, v11
+	WORD $0x6e2b1d49 // eor v9, v10, v11
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	FMOVQ F8, 16(R13)
+	FMOVQ 96(R19), F8
+	VMOV V6.B16, V9.B16
+	FMOVQ 96(R19), F10
+	WORD $0x6e6a1c49 // bsl v9, v2, v10
+	WORD $0x6ea8e52a // fcmgt v10, v9, v8
+	WORD $0x6e681d2a // bsl v10, v9, v8
+	WORD $0x6ea9e50b // fcmgt v11, v8, v9
+	WORD $0x6e691d0b // bsl v11, v8, v9
+	WORD $0x4eab1d48 // orr v8, v10, v11
+	WORD $0x6e2b1d49 // eor v9, v10, v11
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	FMOVQ F8, 32(R13)
+	FMOVQ 96(R19), F8
+	VMOV V7.B16, V9.B16
+	FMOVQ 96(R19), F10
+	WORD $0x6e6a1c69 // bsl v9, v3, v10
+	WORD $0x6ea8e52a // fcmgt v10, v9, v8
+	WORD $0x6e681d2a // bsl v10, v9, v8
+	WORD $0x6ea9e50b // fcmgt v11, v8, v9
+	WORD $0x6e691d0b // bsl v11, v8, v9
+	WORD $0x4eab1d48 // orr v8, v10, v11
+	WORD $0x6e2b1d49 // eor v9, v10, v11
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	FMOVQ F8, 48(R13)
+	ADD R14<<0, R13
+	B endif212
+endif213:
+	FMOVQ 0(R13), F8
+	VMOV V4.B16, V9.B16
+	FMOVQ 96(R19), F10
+	WORD $0x6e6a1c09 // bsl v9, v0, v10
+	WORD $0x6ea8e52a // fcmgt v10, v9, v8
+	WORD $0x6e681d2a // bsl v10, v9, v8
+	WORD $0x6ea9e50b // fcmgt v11, v8, v9
+	WORD $0x6e691d0b // bsl v11, v8, v9
+	WORD $0x4eab1d48 // orr v8, v10, v11
+	WORD $0x6e2b1d49 // eor v9, v10, v11
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	FMOVQ F8, 0(R13)
+	FMOVQ 16(R13), F8
+	VMOV V5.B16, V9.B16
+	FMOVQ 96(R19), F10
+	WORD $0x6e6a1c29 // bsl v9, v1, v10
+	WORD $0x6ea8e52a // fcmgt v10, v9, v8
+	WORD $0x6e681d2a // bsl v10, v9, v8
+	WORD $0x6ea9e50b // fcmgt v11, v8, v9
+	WORD $0x6e691d0b // bsl v11, v8, v9
+	WORD $0x4eab1d48 // orr v8, v10, v11
+	WORD $0x6e2b1d49 // eor v9, v10, v11
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	FMOVQ F8, 16(R13)
+	FMOVQ 32(R13), F8
+	VMOV V6.B16, V9.B16
+	FMOVQ 96(R19), F10
+	WORD $0x6e6a1c49 // bsl v9, v2, v10
+	WORD $0x6ea8e52a // fcmgt v10, v9, v8
+	WORD $0x6e681d2a // bsl v10, v9, v8
+	WORD $0x6ea9e50b // fcmgt v11, v8, v9
+	WORD $0x6e691d0b // bsl v11, v8, v9
+	WORD $0x4eab1d48 // orr v8, v10, v11
+	WORD $0x6e2b1d49 // eor v9, v10, v11
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	FMOVQ F8, 32(R13)
+	FMOVQ 48(R13), F8
+	VMOV V7.B16, V9.B16
+	FMOVQ 96(R19), F10
+	WORD $0x6e6a1c69 // bsl v9, v3, v10
+	WORD $0x6ea8e52a // fcmgt v10, v9, v8
+	WORD $0x6e681d2a // bsl v10, v9, v8
+	WORD $0x6ea9e50b // fcmgt v11, v8, v9
+	WORD $0x6e691d0b // bsl v11, v8, v9
+	WORD $0x4eab1d48 // orr v8, v10, v11
+	WORD $0x6e2b1d49 // eor v9, v10, v11
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	FMOVQ F8, 48(R13)
+	ADD R14<<0, R13
+endif212:
+	B round70
+endif211:
 	// Least
-	VMOV V5.B16, V12.B16
-	WORD $0x6e601c8c // bsl v12, v4, v0
-	WORD $0x6eace40d // fcmgt v13, v0, v12
-	WORD $0x6e601d8d // bsl v13, v12, v0
-	WORD $0x6ea0e58e // fcmgt v14, v12, v0
-	WORD $0x6e6c1c0e // bsl v14, v0, v12
-	WORD $0x4eae1da0 // orr v0, v13, v14
-	VMOV V7.B16, V12.B16
-	WORD $0x6e611ccc // bsl v12, v6, v1
-	WORD $0x6eace42d // fcmgt v13, v1, v12
-	WORD $0x6e611d8d // bsl v13, v12, v1
-	WORD $0x6ea1e58e // fcmgt v14, v12, v1
-	WORD $0x6e6c1c2e // bsl v14, v1, v12
-	WORD $0x4eae1da1 // orr v1, v13, v14
-	VMOV V9.B16, V12.B16
-	WORD $0x6e621d0c // bsl v12, v8, v2
-	WORD $0x6eace44d // fcmgt v13, v2, v12
-	WORD $0x6e621d8d // bsl v13, v12, v2
-	WORD $0x6ea2e58e // fcmgt v14, v12, v2
-	WORD $0x6e6c1c4e // bsl v14, v2, v12
-	WORD $0x4eae1da2 // orr v2, v13, v14
-	VMOV V11.B16, V12.B16
-	WORD $0x6e631d4c // bsl v12, v10, v3
-	WORD $0x6eace46d // fcmgt v13, v3, v12
-	WORD $0x6e631d8d // bsl v13, v12, v3
-	WORD $0x6ea3e58e // fcmgt v14, v12, v3
-	WORD $0x6e6c1c6e // bsl v14, v3, v12
-	WORD $0x4eae1da3 // orr v3, v13, v14
-	B round63
-endif216:
-	CMP $52, R12
-	BGE endif219
+	CMP $0, R6
+	BNE endif215
+	FMOVQ 112(R19), F8
+	VMOV V4.B16, V9.B16
+	FMOVQ 112(R19), F10
+	WORD $0x6e6a1c09 // bsl v9, v0, v10
+	WORD $0x6ea9e50a // fcmgt v10, v8, v9
+	WORD $0x6e681d2a // bsl v10, v9, v8
+	WORD $0x6ea8e52b // fcmgt v11, v9, v8
+	WORD $0x6e691d0b // bsl v11, v8, v9
+	WORD $0x4eab1d48 // orr v8, v10, v11
+	FMOVQ F8, 0(R13)
+	FMOVQ 112(R19), F8
+	VMOV V5.B16, V9.B16
+	FMOVQ 112(R19), F10
+	WORD $0x6e6a1c29 // bsl v9, v1, v10
+	WORD $0x6ea9e50a // fcmgt v10, v8, v9
+	WORD $0x6e681d2a // bsl v10, v9, v8
+	WORD $0x6ea8e52b // fcmgt v11, v9, v8
+	WORD $0x6e691d0b // bsl v11, v8, v9
+	WORD $0x4eab1d48 // orr v8, v10, v11
+	FMOVQ F8, 16(R13)
+	FMOVQ 112(R19), F8
+	VMOV V6.B16, V9.B16
+	FMOVQ 112(R19), F10
+	WORD $0x6e6a1c49 // bsl v9, v2, v10
+	WORD $0x6ea9e50a // fcmgt v10, v8, v9
+	WORD $0x6e681d2a // bsl v10, v9, v8
+	WORD $0x6ea8e52b // fcmgt v11, v9, v8
+	WORD $0x6e691d0b // bsl v11, v8, v9
+	WORD $0x4eab1d48 // orr v8, v10, v11
+	FMOVQ F8, 32(R13)
+	FMOVQ 112(R19), F8
+	VMOV V7.B16, V9.B16
+	FMOVQ 112(R19), F10
+	WORD $0x6e6a1c69 // bsl v9, v3, v10
+	WORD $0x6ea9e50a // fcmgt v10, v8, v9
+	WORD $0x6e681d2a // bsl v10, v9, v8
+	WORD $0x6ea8e52b // fcmgt v11, v9, v8
+	WORD $0x6e691d0b // bsl v11, v8, v9
+	WORD $0x4eab1d48 // orr v8, v10, v11
+	FMOVQ F8, 48(R13)
+	ADD R14<<0, R13
+	B endif214
+endif215:
+	FMOVQ 0(R13), F8
+	VMOV V4.B16, V9.B16
+	FMOVQ 112(R19), F10
+	WORD $0x6e6a1c09 // bsl v9, v0, v10
+	WORD $0x6ea9e50a // fcmgt v10, v8, v9
+	WORD $0x6e681d2a // bsl v10, v9, v8
+	WORD $0x6ea8e52b // fcmgt v11, v9, v8
+	WORD $0x6e691d0b // bsl v11, v8, v9
+	WORD $0x4eab1d48 // orr v8, v10, v11
+	FMOVQ F8, 0(R13)
+	FMOVQ 16(R13), F8
+	VMOV V5.B16, V9.B16
+	FMOVQ 112(R19), F10
+	WORD $0x6e6a1c29 // bsl v9, v1, v10
+	WORD $0x6ea9e50a // fcmgt v10, v8, v9
+	WORD $0x6e681d2a // bsl v10, v9, v8
+	WORD $0x6ea8e52b // fcmgt v11, v9, v8
+	WORD $0x6e691d0b // bsl v11, v8, v9
+	WORD $0x4eab1d48 // orr v8, v10, v11
+	FMOVQ F8, 16(R13)
+	FMOVQ 32(R13), F8
+	VMOV V6.B16, V9.B16
+	FMOVQ 112(R19), F10
+	WORD $0x6e6a1c49 // bsl v9, v2, v10
+	WORD $0x6ea9e50a // fcmgt v10, v8, v9
+	WORD $0x6e681d2a // bsl v10, v9, v8
+	WORD $0x6ea8e52b // fcmgt v11, v9, v8
+	WORD $0x6e691d0b // bsl v11, v8, v9
+	WORD $0x4eab1d48 // orr v8, v10, v11
+	FMOVQ F8, 32(R13)
+	FMOVQ 48(R13), F8
+	VMOV V7.B16, V9.B16
+	FMOVQ 112(R19), F10
+	WORD $0x6e6a1c69 // bsl v9, v3, v10
+	WORD $0x6ea9e50a // fcmgt v10, v8, v9
+	WORD $0x6e681d2a // bsl v10, v9, v8
+	WORD $0x6ea8e52b // fcmgt v11, v9, v8
+	WORD $0x6e691d0b // bsl v11, v8, v9
+	WORD $0x4eab1d48 // orr v8, v10, v11
+	FMOVQ F8, 48(R13)
+	ADD R14<<0, R13
+endif214:
+	B round70
+endif210:
+	CMP $35, R12
+	BGE endif216
 	// FoldSum
-	WORD $0x4e22d404 // fadd v4, v0, v2
-	WORD $0x4e23d42c // fadd v12, v1, v3
-	WORD $0x4e2cd484 // fadd v4, v4, v12
-	WORD $0x6e04408c // ext(8) v12, v4, v4
-	WORD $0x4e2cd484 // fadd v4, v4, v12
-	WORD $0x6e04208c // ext(4) v12, v4, v4
-	WORD $0x4e2cd484 // fadd v4, v4, v12
-	B round63
-endif219:
-	CMP $53, R12
-	BGE endif220
+	FMOVQ 0(R13), F0
+	FMOVQ 16(R13), F8
+	FMOVQ 32(R13), F9
+	FMOVQ 48(R13), F10
+	WORD $0x4e29d400 // fadd v0, v0, v9
+	WORD $0x4e2ad508 // fadd v8, v8, v10
+	WORD $0x4e28d400 // fadd v0, v0, v8
+	WORD $0x6e004008 // ext(8) v8, v0, v0
+	WORD $0x4e28d400 // fadd v0, v0, v8
+	WORD $0x6e002008 // ext(4) v8, v0, v0
+	WORD $0x4e28d400 // fadd v0, v0, v8
+	ADD R14<<0, R13
+	B round70
+endif216:
+	CMP $36, R12
+	BGE endif217
 	// FoldGreatest
-	WORD $0x6ea0e444 // fcmgt v4, v2, v0
-	WORD $0x6e601c44 // bsl v4, v2, v0
-	WORD $0x6ea2e40c // fcmgt v12, v0, v2
-	WORD $0x6e621c0c // bsl v12, v0, v2
-	WORD $0x4eac1c8d // orr v13, v4, v12
-	WORD $0x6e2c1c84 // eor v4, v4, v12
-	WORD $0x4ea4d5a4 // fsub v4, v13, v4
-	WORD $0x6ea1e46c // fcmgt v12, v3, v1
-	WORD $0x6e611c6c // bsl v12, v3, v1
-	WORD $0x6ea3e42d // fcmgt v13, v1, v3
-	WORD $0x6e631c2d // bsl v13, v1, v3
-	WORD $0x4ead1d8e // orr v14, v12, v13
-	WORD $0x6e2d1d8c // eor v12, v12, v13
-	WORD $0x4eacd5cc // fsub v12, v14, v12
-	WORD $0x6ea4e58d // fcmgt v13, v12, v4
-	WORD $0x6e641d8d // bsl v13, v12, v4
-	WORD $0x6eace48e // fcmgt v14, v4, v12
-	WORD $0x6e6c1c8e // bsl v14, v4, v12
-	WORD $0x4eae1da4 // orr v4, v13, v14
-	WORD $0x6e2e1dac // eor v12, v13, v14
-	WORD $0x4eacd484 // fsub v4, v4, v12
-	WORD $0x6e04408c // ext(8) v12, v4, v4
-	WORD $0x6ea4e58d // fcmgt v13, v12, v4
-	WORD $0x6e641d8d // bsl v13, v12, v4
-	WORD $0x6eace48e // fcmgt v14, v4, v12
-	WORD $0x6e6c1c8e // bsl v14, v4, v12
-	WORD $0x4eae1da4 // orr v4, v13, v14
-	WORD $0x6e2e1dac // eor v12, v13, v14
-	WORD $0x4eacd484 // fsub v4, v4, v12
-	WORD $0x6e04208c // ext(4) v12, v4, v4
-	WORD $0x6ea4e58d // fcmgt v13, v12, v4
-	WORD $0x6e641d8d // bsl v13, v12, v4
-	WORD $0x6eace48e // fcmgt v14, v4, v12
-	WORD $0x6e6c1c8e // bsl v14, v4, v12
-	WORD $0x4eae1da4 // orr v4, v13, v14
-	WORD $0x6e2e1dac // eor v12, v13, v14
-	WORD $0x4eacd484 // fsub v4, v4, v12
-	B round63
-endif220:
+	FMOVQ 0(R13), F0
+	FMOVQ 16(R13), F8
+	FMOVQ 32(R13), F9
+	FMOVQ 48(R13), F10
+	WORD $0x6ea0e52b // fcmgt v11, v9, v0
+	WORD $0x6e601d2b // bsl v11, v9, v0
+	WORD $0x6ea9e40c // fcmgt v12, v0, v9
+	WORD $0x6e691c0c // bsl v12, v0, v9
+	WORD $0x4eac1d60 // orr v0, v11, v12
+	WORD $0x6e2c1d69 // eor v9, v11, v12
+	WORD $0x4ea9d400 // fsub v0, v0, v9
+	WORD $0x6ea8e549 // fcmgt v9, v10, v8
+	WORD $0x6e681d49 // bsl v9, v10, v8
+	WORD $0x6eaae50b // fcmgt v11, v8, v10
+	WORD $0x6e6a1d0b // bsl v11, v8, v10
+	WORD $0x4eab1d28 // orr v8, v9, v11
+	WORD $0x6e2b1d29 // eor v9, v9, v11
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	WORD $0x6ea0e509 // fcmgt v9, v8, v0
+	WORD $0x6e601d09 // bsl v9, v8, v0
+	WORD $0x6ea8e40a // fcmgt v10, v0, v8
+	WORD $0x6e681c0a // bsl v10, v0, v8
+	WORD $0x4eaa1d20 // orr v0, v9, v10
+	WORD $0x6e2a1d28 // eor v8, v9, v10
+	WORD $0x4ea8d400 // fsub v0, v0, v8
+	WORD $0x6e004008 // ext(8) v8, v0, v0
+	WORD $0x6ea0e509 // fcmgt v9, v8, v0
+	WORD $0x6e601d09 // bsl v9, v8, v0
+	WORD $0x6ea8e40a // fcmgt v10, v0, v8
+	WORD $0x6e681c0a // bsl v10, v0, v8
+	WORD $0x4eaa1d20 // orr v0, v9, v10
+	WORD $0x6e2a1d28 // eor v8, v9, v10
+	WORD $0x4ea8d400 // fsub v0, v0, v8
+	WORD $0x6e002008 // ext(4) v8, v0, v0
+	WORD $0x6ea0e509 // fcmgt v9, v8, v0
+	WORD $0x6e601d09 // bsl v9, v8, v0
+	WORD $0x6ea8e40a // fcmgt v10, v0, v8
+	WORD $0x6e681c0a // bsl v10, v0, v8
+	WORD $0x4eaa1d20 // orr v0, v9, v10
+	WORD $0x6e2a1d28 // eor v8, v9, v10
+	WORD $0x4ea8d400 // fsub v0, v0, v8
+	ADD R14<<0, R13
+	B round70
+endif217:
 	// FoldLeast
-	WORD $0x6ea2e404 // fcmgt v4, v0, v2
-	WORD $0x6e601c44 // bsl v4, v2, v0
-	WORD $0x6ea0e44c // fcmgt v12, v2, v0
-	WORD $0x6e621c0c // bsl v12, v0, v2
-	WORD $0x4eac1c84 // orr v4, v4, v12
-	WORD $0x6ea3e42c // fcmgt v12, v1, v3
-	WORD $0x6e611c6c // bsl v12, v3, v1
-	WORD $0x6ea1e46d // fcmgt v13, v3, v1
-	WORD $0x6e631c2d // bsl v13, v1, v3
-	WORD $0x4ead1d8c // orr v12, v12, v13
-	WORD $0x6eace48d // fcmgt v13, v4, v12
-	WORD $0x6e641d8d // bsl v13, v12, v4
-	WORD $0x6ea4e58e // fcmgt v14, v12, v4
-	WORD $0x6e6c1c8e // bsl v14, v4, v12
-	WORD $0x4eae1da4 // orr v4, v13, v14
-	WORD $0x6e04408c // ext(8) v12, v4, v4
-	WORD $0x6eace48d // fcmgt v13, v4, v12
-	WORD $0x6e641d8d // bsl v13, v12, v4
-	WORD $0x6ea4e58e // fcmgt v14, v12, v4
-	WORD $0x6e6c1c8e // bsl v14, v4, v12
-	WORD $0x4eae1da4 // orr v4, v13, v14
-	WORD $0x6e04208c // ext(4) v12, v4, v4
-	WORD $0x6eace48d // fcmgt v13, v4, v12
-	WORD $0x6e641d8d // bsl v13, v12, v4
-	WORD $0x6ea4e58e // fcmgt v14, v12, v4
-	WORD $0x6e6c1c8e // bsl v14, v4, v12
-	WORD $0x4eae1da4 // orr v4, v13, v14
-	B round63
-end64:
+	FMOVQ 0(R13), F0
+	FMOVQ 16(R13), F8
+	FMOVQ 32(R13), F9
+	FMOVQ 48(R13), F10
+	WORD $0x6ea9e40b // fcmgt v11, v0, v9
+	WORD $0x6e601d2b // bsl v11, v9, v0
+	WORD $0x6ea0e52c // fcmgt v12, v9, v0
+	WORD $0x6e691c0c // bsl v12, v0, v9
+	WORD $0x4eac1d60 // orr v0, v11, v12
+	WORD $0x6eaae509 // fcmgt v9, v8, v10
+	WORD $0x6e681d49 // bsl v9, v10, v8
+	WORD $0x6ea8e54b // fcmgt v11, v10, v8
+	WORD $0x6e6a1d0b // bsl v11, v8, v10
+	WORD $0x4eab1d28 // orr v8, v9, v11
+	WORD $0x6ea8e409 // fcmgt v9, v0, v8
+	WORD $0x6e601d09 // bsl v9, v8, v0
+	WORD $0x6ea0e50a // fcmgt v10, v8, v0
+	WORD $0x6e681c0a // bsl v10, v0, v8
+	WORD $0x4eaa1d20 // orr v0, v9, v10
+	WORD $0x6e004008 // ext(8) v8, v0, v0
+	WORD $0x6ea8e409 // fcmgt v9, v0, v8
+	WORD $0x6e601d09 // bsl v9, v8, v0
+	WORD $0x6ea0e50a // fcmgt v10, v8, v0
+	WORD $0x6e681c0a // bsl v10, v0, v8
+	WORD $0x4eaa1d20 // orr v0, v9, v10
+	WORD $0x6e002008 // ext(4) v8, v0, v0
+	WORD $0x6ea8e409 // fcmgt v9, v0, v8
+	WORD $0x6e601d09 // bsl v9, v8, v0
+	WORD $0x6ea0e50a // fcmgt v10, v8, v0
+	WORD $0x6e681c0a // bsl v10, v0, v8
+	WORD $0x4eaa1d20 // orr v0, v9, v10
+	ADD R14<<0, R13
+	B round70
+endif73:
+	CMP $45, R12
+	BGE endif218
+	CMP $41, R12
+	BGE endif219
+	CMP $39, R12
+	BGE endif220
+	CMP $38, R12
+	BGE endif221
+	// Abs
+	FMOVQ 128(R19), F8
+	WORD $0x4e281c00 // and v0, v0, v8
+	FMOVQ 128(R19), F8
+	WORD $0x4e281c21 // and v1, v1, v8
+	FMOVQ 128(R19), F8
+	WORD $0x4e281c42 // and v2, v2, v8
+	FMOVQ 128(R19), F8
+	WORD $0x4e281c63 // and v3, v3, v8
+	B round70
+endif221:
+	// Neg
+	FMOVQ 144(R19), F8
+	WORD $0x6e281c00 // eor v0, v0, v8
+	FMOVQ 144(R19), F8
+	WORD $0x6e281c21 // eor v1, v1, v8
+	FMOVQ 144(R19), F8
+	WORD $0x6e281c42 // eor v2, v2, v8
+	FMOVQ 144(R19), F8
+	WORD $0x6e281c63 // eor v3, v3, v8
+	B round70
+endif220:
+	CMP $40, R12
+	BGE endif222
+	// Square
+	WORD $0x6e20dc00 // fmul v0, v0, v0
+	WORD $0x6e21dc21 // fmul v1, v1, v1
+	WORD $0x6e22dc42 // fmul v2, v2, v2
+	WORD $0x6e23dc63 // fmul v3, v3, v3
+	B round70
+endif222:
+	// Sqrt
+	WORD $0x6ea1f800 // fsqrt v0, v0
+	WORD $0x6ea1f821 // fsqrt v1, v1
+	WORD $0x6ea1f842 // fsqrt v2, v2
+	WORD $0x6ea1f863 // fsqrt v3, v3
+	B round70
+endif219:
+	CMP $43, R12
+	BGE endif223
+	CMP $42, R12
+	BGE endif224
+	// Floor
+	WORD $0x4e219800 // frintm v0, v0
+	WORD $0x4e219821 // frintm v1, v1
+	WORD $0x4e219842 // frintm v2, v2
+	WORD $0x4e219863 // frintm v3, v3
+	B round70
+endif224:
+	// Ceil
+	WORD $0x4ea18800 // frintp v0, v0
+	WORD $0x4ea18821 // frintp v1, v1
+	WORD $0x4ea18842 // frintp v2, v2
+	WORD $0x4ea18863 // frintp v3, v3
+	B round70
+endif223:
+	CMP $44, R12
+	BGE endif225
+	// Round
+	WORD $0x4e218800 // frintn v0, v0
+	WORD $0x4e218821 // frintn v1, v1
+	WORD $0x4e218842 // frintn v2, v2
+	WORD $0x4e218863 // frintn v3, v3
+	B round70
+endif225:
+	// Integer
+	WORD $0x4e20e408 // fcmeq v8, v0, v0
+	FMOVQ 160(R19), F9
+	WORD $0x6ea0e529 // fcmgt v9, v9, v0
+	FMOVQ 160(R19), F10
+	WORD $0x6e601d49 // bsl v9, v10, v0
+	FMOVQ 176(R19), F0
+	WORD $0x6ea0e520 // fcmgt v0, v9, v0
+	FMOVQ 176(R19), F10
+	WORD $0x6e691d40 // bsl v0, v10, v9
+	WORD $0x4e281c00 // and v0, v0, v8
+	WORD $0x4ea1b800 // fcvtzs v0, v0
+	WORD $0x4e21d800 // scvtf v0, v0
+	WORD $0x4e21e428 // fcmeq v8, v1, v1
+	FMOVQ 160(R19), F9
+	WORD $0x6ea1e529 // fcmgt v9, v9, v1
+	FMOVQ 160(R19), F10
+	WORD $0x6e611d49 // bsl v9, v10, v1
+	FMOVQ 176(R19), F1
+	WORD $0x6ea1e521 // fcmgt v1, v9, v1
+	FMOVQ 176(R19), F10
+	WORD $0x6e691d41 // bsl v1, v10, v9
+	WORD $0x4e281c21 // and v1, v1, v8
+	WORD $0x4ea1b821 // fcvtzs v1, v1
+	WORD $0x4e21d821 // scvtf v1, v1
+	WORD $0x4e22e448 // fcmeq v8, v2, v2
+	FMOVQ 160(R19), F9
+	WORD $0x6ea2e529 // fcmgt v9, v9, v2
+	FMOVQ 160(R19), F10
+	WORD $0x6e621d49 // bsl v9, v10, v2
+	FMOVQ 176(R19), F2
+	WORD $0x6ea2e522 // fcmgt v2, v9, v2
+	FMOVQ 176(R19), F10
+	WORD $0x6e691d42 // bsl v2, v10, v9
+	WORD $0x4e281c42 // and v2, v2, v8
+	WORD $0x4ea1b842 // fcvtzs v2, v2
+	WORD $0x4e21d842 // scvtf v2, v2
+	WORD $0x4e23e468 // fcmeq v8, v3, v3
+	FMOVQ 160(R19), F9
+	WORD $0x6ea3e529 // fcmgt v9, v9, v3
+	FMOVQ 160(R19), F10
+	WORD $0x6e631d49 // bsl v9, v10, v3
+	FMOVQ 176(R19), F3
+	WORD $0x6ea3e523 // fcmgt v3, v9, v3
+	FMOVQ 176(R19), F10
+	WORD $0x6e691d43 // bsl v3, v10, v9
+	WORD $0x4e281c63 // and v3, v3, v8
+	WORD $0x4ea1b863 // fcvtzs v3, v3
+	WORD $0x4e21d863 // scvtf v3, v3
+	B round70
+endif218:
+	CMP $49, R12
+	BGE endif226
+	CMP $47, R12
+	BGE endif227
+	CMP $46, R12
+	BGE endif228
+	// RoundBFloat
+	WORD $0x6f300408 // ushr(16) v8, v0
+	FMOVQ 48(R19), F9
+	WORD $0x4e291d08 // and v8, v8, v9
+	FMOVQ 64(R19), F9
+	WORD $0x4ea98409 // add v9, v0, v9
+	WORD $0x4ea88528 // add v8, v9, v8
+	WORD $0x6f300508 // ushr(16) v8, v8
+	WORD $0x4e20e400 // fcmeq v0, v0, v0
+	FMOVQ 80(R19), F9
+	WORD $0x6e691d00 // bsl v0, v8, v9
+	WORD $0x4f305400 // shl(16) v0, v0
+	WORD $0x6f300428 // ushr(16) v8, v1
+	FMOVQ 48(R19), F9
+	WORD $0x4e291d08 // and v8, v8, v9
+	FMOVQ 64(R19), F9
+	WORD $0x4ea98429 // add v9, v1, v9
+	WORD $0x4ea88528 // add v8, v9, v8
+	WORD $0x6f300508 // ushr(16) v8, v8
+	WORD $0x4e21e421 // fcmeq v1, v1, v1
+	FMOVQ 80(R19), F9
+	WORD $0x6e691d01 // bsl v1, v8, v9
+	WORD $0x4f305421 // shl(16) v1, v1
+	WORD $0x6f300448 // ushr(16) v8, v2
+	FMOVQ 48(R19), F9
+	WORD $0x4e291d08 // and v8, v8, v9
+	FMOVQ 64(R19), F9
+	WORD $0x4ea98449 // add v9, v2, v9
+	WORD $0x4ea88528 // add v8, v9, v8
+	WORD $0x6f300508 // ushr(16) v8, v8
+	WORD $0x4e22e442 // fcmeq v2, v2, v2
+	FMOVQ 80(R19), F9
+	WORD $0x6e691d02 // bsl v2, v8, v9
+	WORD $0x4f305442 // shl(16) v2, v2
+	WORD $0x6f300468 // ushr(16) v8, v3
+	FMOVQ 48(R19), F9
+	WORD $0x4e291d08 // and v8, v8, v9
+	FMOVQ 64(R19), F9
+	WORD $0x4ea98469 // add v9, v3, v9
+	WORD $0x4ea88528 // add v8, v9, v8
+	WORD $0x6f300508 // ushr(16) v8, v8
+	WORD $0x4e23e463 // fcmeq v3, v3, v3
+	FMOVQ 80(R19), F9
+	WORD $0x6e691d03 // bsl v3, v8, v9
+	WORD $0x4f305463 // shl(16) v3, v3
+	B round70
+endif228:
+	// Exp
+	FMOVQ 192(R19), F8
+	WORD $0x6ea8e408 // fcmgt v8, v0, v8
+	FMOVQ 192(R19), F9
+	WORD $0x6e601d28 // bsl v8, v9, v0
+	FMOVQ 208(R19), F0
+	WORD $0x6ea8e400 // fcmgt v0, v0, v8
+	FMOVQ 208(R19), F9
+	WORD $0x6e681d20 // bsl v0, v9, v8
+	FMOVQ 224(R19), F8
+	WORD $0x6e28dc08 // fmul v8, v0, v8
+	WORD $0x4e218908 // frintn v8, v8
+	FMOVQ 240(R19), F9
+	WORD $0x4e29cd00 // fmla v0, v8, v9
+	FMOVQ 256(R19), F9
+	WORD $0x4e29cd00 // fmla v0, v8, v9
+	FMOVQ 272(R19), F9
+	FMOVQ 288(R19), F10
+	WORD $0x4e20cd49 // fmla v9, v10, v0
+	FMOVQ 304(R19), F10
+	WORD $0x4e20cd2a // fmla v10, v9, v0
+	FMOVQ 320(R19), F9
+	WORD $0x4e20cd49 // fmla v9, v10, v0
+	FMOVQ 336(R19), F10
+	WORD $0x4e20cd2a // fmla v10, v9, v0
+	FMOVQ 32(R19), F9
+	WORD $0x4e20cd49 // fmla v9, v10, v0
+	FMOVQ 32(R19), F10
+	WORD $0x4e20cd2a // fmla v10, v9, v0
+	WORD $0x4ea1b900 // fcvtzs v0, v8
+	FMOVQ 352(R19), F8
+	WORD $0x4ea88400 // add v0, v0, v8
+	WORD $0x4f3f0408 // sshr(1) v8, v0
+	WORD $0x4f375509 // shl(23) v9, v8
+	WORD $0x6e29dd49 // fmul v9, v10, v9
+	WORD $0x6ea88400 // sub v0, v0, v8
+	WORD $0x4f375400 // shl(23) v0, v0
+	WORD $0x6e20dd20 // fmul v0, v9, v0
+	FMOVQ 192(R19), F8
+	WORD $0x6ea8e428 // fcmgt v8, v1, v8
+	FMOVQ 192(R19), F9
+	WORD $0x6e611d28 // bsl v8, v9, v1
+	FMOVQ 208(R19), F1
+	WORD $0x6ea8e421 // fcmgt v1, v1, v8
+	FMOVQ 208(R19), F9
+	WORD $0x6e681d21 // bsl v1, v9, v8
+	FMOVQ 224(R19), F8
+	WORD $0x6e28dc28 // fmul v8, v1, v8
+	WORD $0x4e218908 // frintn v8, v8
+	FMOVQ 240(R19), F9
+	WORD $0x4e29cd01 // fmla v1, v8, v9
+	FMOVQ 256(R19), F9
+	WORD $0x4e29cd01 // fmla v1, v8, v9
+	FMOVQ 272(R19), F9
+	FMOVQ 288(R19), F10
+	WORD $0x4e21cd49 // fmla v9, v10, v1
+	FMOVQ 304(R19), F10
+	WORD $0x4e21cd2a // fmla v10, v9, v1
+	FMOVQ 320(R19), F9
+	WORD $0x4e21cd49 // fmla v9, v10, v1
+	FMOVQ 336(R19), F10
+	WORD $0x4e21cd2a // fmla v10, v9, v1
+	FMOVQ 32(R19), F9
+	WORD $0x4e21cd49 // fmla v9, v10, v1
+	FMOVQ 32(R19), F10
+	WORD $0x4e21cd2a // fmla v10, v9, v1
+	WORD $0x4ea1b901 // fcvtzs v1, v8
+	FMOVQ 352(R19), F8
+	WORD $0x4ea88421 // add v1, v1, v8
+	WORD $0x4f3f0428 // sshr(1) v8, v1
+	WORD $0x4f375509 // shl(23) v9, v8
+	WORD $0x6e29dd49 // fmul v9, v10, v9
+	WORD $0x6ea88421 // sub v1, v1, v8
+	WORD $0x4f375421 // shl(23) v1, v1
+	WORD $0x6e21dd21 // fmul v1, v9, v1
+	FMOVQ 192(R19), F8
+	WORD $0x6ea8e448 // fcmgt v8, v2, v8
+	FMOVQ 192(R19), F9
+	WORD $0x6e621d28 // bsl v8, v9, v2
+	FMOVQ 208(R19), F2
+	WORD $0x6ea8e442 // fcmgt v2, v2, v8
+	FMOVQ 208(R19), F9
+	WORD $0x6e681d22 // bsl v2, v9, v8
+	FMOVQ 224(R19), F8
+	WORD $0x6e28dc48 // fmul v8, v2, v8
+	WORD $0x4e218908 // frintn v8, v8
+	FMOVQ 240(R19), F9
+	WORD $0x4e29cd02 // fmla v2, v8, v9
+	FMOVQ 256(R19), F9
+	WORD $0x4e29cd02 // fmla v2, v8, v9
+	FMOVQ 272(R19), F9
+	FMOVQ 288(R19), F10
+	WORD $0x4e22cd49 // fmla v9, v10, v2
+	FMOVQ 304(R19), F10
+	WORD $0x4e22cd2a // fmla v10, v9, v2
+	FMOVQ 320(R19), F9
+	WORD $0x4e22cd49 // fmla v9, v10, v2
+	FMOVQ 336(R19), F10
+	WORD $0x4e22cd2a // fmla v10, v9, v2
+	FMOVQ 32(R19), F9
+	WORD $0x4e22cd49 // fmla v9, v10, v2
+	FMOVQ 32(R19), F10
+	WORD $0x4e22cd2a // fmla v10, v9, v2
+	WORD $0x4ea1b902 // fcvtzs v2, v8
+	FMOVQ 352(R19), F8
+	WORD $0x4ea88442 // add v2, v2, v8
+	WORD $0x4f3f0448 // sshr(1) v8, v2
+	WORD $0x4f375509 // shl(23) v9, v8
+	WORD $0x6e29dd49 // fmul v9, v10, v9
+	WORD $0x6ea88442 // sub v2, v2, v8
+	WORD $0x4f375442 // shl(23) v2, v2
+	WORD $0x6e22dd22 // fmul v2, v9, v2
+	FMOVQ 192(R19), F8
+	WORD $0x6ea8e468 // fcmgt v8, v3, v8
+	FMOVQ 192(R19), F9
+	WORD $0x6e631d28 // bsl v8, v9, v3
+	FMOVQ 208(R19), F3
+	WORD $0x6ea8e463 // fcmgt v3, v3, v8
+	FMOVQ 208(R19), F9
+	WORD $0x6e681d23 // bsl v3, v9, v8
+	FMOVQ 224(R19), F8
+	WORD $0x6e28dc68 // fmul v8, v3, v8
+	WORD $0x4e218908 // frintn v8, v8
+	FMOVQ 240(R19), F9
+	WORD $0x4e29cd03 // fmla v3, v8, v9
+	FMOVQ 256(R19), F9
+	WORD $0x4e29cd03 // fmla v3, v8, v9
+	FMOVQ 272(R19), F9
+	FMOVQ 288(R19), F10
+	WORD $0x4e23cd49 // fmla v9, v10, v3
+	FMOVQ 304(R19), F10
+	WORD $0x4e23cd2a // fmla v10, v9, v3
+	FMOVQ 320(R19), F9
+	WORD $0x4e23cd49 // fmla v9, v10, v3
+	FMOVQ 336(R19), F10
+	WORD $0x4e23cd2a // fmla v10, v9, v3
+	FMOVQ 32(R19), F9
+	WORD $0x4e23cd49 // fmla v9, v10, v3
+	FMOVQ 32(R19), F10
+	WORD $0x4e23cd2a // fmla v10, v9, v3
+	WORD $0x4ea1b903 // fcvtzs v3, v8
+	FMOVQ 352(R19), F8
+	WORD $0x4ea88463 // add v3, v3, v8
+	WORD $0x4f3f0468 // sshr(1) v8, v3
+	WORD $0x4f375509 // shl(23) v9, v8
+	WORD $0x6e29dd49 // fmul v9, v10, v9
+	WORD $0x6ea88463 // sub v3, v3, v8
+	WORD $0x4f375463 // shl(23) v3, v3
+	WORD $0x6e23dd23 // fmul v3, v9, v3
+	B round70
+endif227:
+	CMP $48, R12
+	BGE endif229
+	// Log
+	FMOVQ 368(R19), F8
+	WORD $0x6ea0e508 // fcmgt v8, v8, v0
+	FMOVQ 384(R19), F9
+	WORD $0x6e29dc09 // fmul v9, v0, v9
+	VMOV V8.B16, V10.B16
+	WORD $0x6e601d2a // bsl v10, v9, v0
+	FMOVQ 400(R19), F9
+	WORD $0x6ea98549 // sub v9, v10, v9
+	WORD $0x4f290529 // sshr(23) v9, v9
+	WORD $0x4f37552b // shl(23) v11, v9
+	WORD $0x6eab854a // sub v10, v10, v11
+	FMOVQ 32(R19), F11
+	WORD $0x4eabd54a // fsub v10, v10, v11
+	WORD $0x4e21d929 // scvtf v9, v9
+	FMOVQ 416(R19), F11
+	WORD $0x4e281d68 // and v8, v11, v8
+	WORD $0x4ea8d528 // fsub v8, v9, v8
+	FMOVQ 432(R19), F9
+	FMOVQ 448(R19), F11
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 464(R19), F11
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	FMOVQ 480(R19), F9
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 496(R19), F11
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	FMOVQ 512(R19), F9
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 528(R19), F11
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	FMOVQ 544(R19), F9
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 560(R19), F11
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x6e2add69 // fmul v9, v11, v10
+	FMOVQ 576(R19), F11
+	WORD $0x6e2bdd0b // fmul v11, v8, v11
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2bd549 // fadd v9, v10, v11
+	FMOVQ 592(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 112(R19), F8
+	WORD $0x6ea0e508 // fcmgt v8, v8, v0
+	WORD $0x6e601d28 // bsl v8, v9, v0
+	VMOVI $0, V9.B16
+	WORD $0x6ea0e529 // fcmgt v9, v9, v0
+	FMOVQ 608(R19), F10
+	WORD $0x6e681d49 // bsl v9, v10, v8
+	VMOVI $0, V8.B16
+	WORD $0x4e28e400 // fcmeq v0, v0, v8
+	FMOVQ 96(R19), F8
+	WORD $0x6e691d00 // bsl v0, v8, v9
+	FMOVQ 368(R19), F8
+	WORD $0x6ea1e508 // fcmgt v8, v8, v1
+	FMOVQ 384(R19), F9
+	WORD $0x6e29dc29 // fmul v9, v1, v9
+	VMOV V8.B16, V10.B16
+	WORD $0x6e611d2a // bsl v10, v9, v1
+	FMOVQ 400(R19), F9
+	WORD $0x6ea98549 // sub v9, v10, v9
+	WORD $0x4f290529 // sshr(23) v9, v9
+	WORD $0x4f37552b // shl(23) v11, v9
+	WORD $0x6eab854a // sub v10, v10, v11
+	FMOVQ 32(R19), F11
+	WORD $0x4eabd54a // fsub v10, v10, v11
+	WORD $0x4e21d929 // scvtf v9, v9
+	FMOVQ 416(R19), F11
+	WORD $0x4e281d68 // and v8, v11, v8
+	WORD $0x4ea8d528 // fsub v8, v9, v8
+	FMOVQ 432(R19), F9
+	FMOVQ 448(R19), F11
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 464(R19), F11
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	FMOVQ 480(R19), F9
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 496(R19), F11
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	FMOVQ 512(R19), F9
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 528(R19), F11
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	FMOVQ 544(R19), F9
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 560(R19), F11
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x6e2add69 // fmul v9, v11, v10
+	FMOVQ 576(R19), F11
+	WORD $0x6e2bdd0b // fmul v11, v8, v11
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2bd549 // fadd v9, v10, v11
+	FMOVQ 592(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 112(R19), F8
+	WORD $0x6ea1e508 // fcmgt v8, v8, v1
+	WORD $0x6e611d28 // bsl v8, v9, v1
+	VMOVI $0, V9.B16
+	WORD $0x6ea1e529 // fcmgt v9, v9, v1
+	FMOVQ 608(R19), F10
+	WORD $0x6e681d49 // bsl v9, v10, v8
+	VMOVI $0, V8.B16
+	WORD $0x4e28e421 // fcmeq v1, v1, v8
+	FMOVQ 96(R19), F8
+	WORD $0x6e691d01 // bsl v1, v8, v9
+	FMOVQ 368(R19), F8
+	WORD $0x6ea2e508 // fcmgt v8, v8, v2
+	FMOVQ 384(R19), F9
+	WORD $0x6e29dc49 // fmul v9, v2, v9
+	VMOV V8.B16, V10.B16
+	WORD $0x6e621d2a // bsl v10, v9, v2
+	FMOVQ 400(R19), F9
+	WORD $0x6ea98549 // sub v9, v10, v9
+	WORD $0x4f290529 // sshr(23) v9, v9
+	WORD $0x4f37552b // shl(23) v11, v9
+	WORD $0x6eab854a // sub v10, v10, v11
+	FMOVQ 32(R19), F11
+	WORD $0x4eabd54a // fsub v10, v10, v11
+	WORD $0x4e21d929 // scvtf v9, v9
+	FMOVQ 416(R19), F11
+	WORD $0x4e281d68 // and v8, v11, v8
+	WORD $0x4ea8d528 // fsub v8, v9, v8
+	FMOVQ 432(R19), F9
+	FMOVQ 448(R19), F11
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 464(R19), F11
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	FMOVQ 480(R19), F9
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 496(R19), F11
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	FMOVQ 512(R19), F9
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 528(R19), F11
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	FMOVQ 544(R19), F9
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 560(R19), F11
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x6e2add69 // fmul v9, v11, v10
+	FMOVQ 576(R19), F11
+	WORD $0x6e2bdd0b // fmul v11, v8, v11
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2bd549 // fadd v9, v10, v11
+	FMOVQ 592(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 112(R19), F8
+	WORD $0x6ea2e508 // fcmgt v8, v8, v2
+	WORD $0x6e621d28 // bsl v8, v9, v2
+	VMOVI $0, V9.B16
+	WORD $0x6ea2e529 // fcmgt v9, v9, v2
+	FMOVQ 608(R19), F10
+	WORD $0x6e681d49 // bsl v9, v10, v8
+	VMOVI $0, V8.B16
+	WORD $0x4e28e442 // fcmeq v2, v2, v8
+	FMOVQ 96(R19), F8
+	WORD $0x6e691d02 // bsl v2, v8, v9
+	FMOVQ 368(R19), F8
+	WORD $0x6ea3e508 // fcmgt v8, v8, v3
+	FMOVQ 384(R19), F9
+	WORD $0x6e29dc69 // fmul v9, v3, v9
+	VMOV V8.B16, V10.B16
+	WORD $0x6e631d2a // bsl v10, v9, v3
+	FMOVQ 400(R19), F9
+	WORD $0x6ea98549 // sub v9, v10, v9
+	WORD $0x4f290529 // sshr(23) v9, v9
+	WORD $0x4f37552b // shl(23) v11, v9
+	WORD $0x6eab854a // sub v10, v10, v11
+	FMOVQ 32(R19), F11
+	WORD $0x4eabd54a // fsub v10, v10, v11
+	WORD $0x4e21d929 // scvtf v9, v9
+	FMOVQ 416(R19), F11
+	WORD $0x4e281d68 // and v8, v11, v8
+	WORD $0x4ea8d528 // fsub v8, v9, v8
+	FMOVQ 432(R19), F9
+	FMOVQ 448(R19), F11
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 464(R19), F11
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	FMOVQ 480(R19), F9
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 496(R19), F11
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	FMOVQ 512(R19), F9
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 528(R19), F11
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	FMOVQ 544(R19), F9
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 560(R19), F11
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x6e2add69 // fmul v9, v11, v10
+	FMOVQ 576(R19), F11
+	WORD $0x6e2bdd0b // fmul v11, v8, v11
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2bd549 // fadd v9, v10, v11
+	FMOVQ 592(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 112(R19), F8
+	WORD $0x6ea3e508 // fcmgt v8, v8, v3
+	WORD $0x6e631d28 // bsl v8, v9, v3
+	VMOVI $0, V9.B16
+	WORD $0x6ea3e529 // fcmgt v9, v9, v3
+	FMOVQ 608(R19), F10
+	WORD $0x6e681d49 // bsl v9, v10, v8
+	VMOVI $0, V8.B16
+	WORD $0x4e28e463 // fcmeq v3, v3, v8
+	FMOVQ 96(R19), F8
+	WORD $0x6e691d03 // bsl v3, v8, v9
+	B round70
+endif229:
+	// Tanh
+	FMOVQ 128(R19), F8
+	WORD $0x4e281c08 // and v8, v0, v8
+	FMOVQ 624(R19), F9
+	WORD $0x6e29dd08 // fmul v8, v8, v9
+	FMOVQ 640(R19), F9
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	FMOVQ 640(R19), F10
+	WORD $0x6e681d49 // bsl v9, v10, v8
+	FMOVQ 224(R19), F8
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x4e218908 // frintn v8, v8
+	FMOVQ 240(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 256(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 656(R19), F10
+	FMOVQ 672(R19), F11
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 688(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 704(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 720(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	FMOVQ 352(R19), F10
+	WORD $0x4eaa8508 // add v8, v8, v10
+	WORD $0x4f3f050a // sshr(1) v10, v8
+	WORD $0x4f37554c // shl(23) v12, v10
+	FMOVQ 32(R19), F13
+	WORD $0x6e2cddac // fmul v12, v13, v12
+	WORD $0x6eaa8508 // sub v8, v8, v10
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x6e28dd88 // fmul v8, v12, v8
+	WORD $0x6e29dd2a // fmul v10, v9, v9
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 32(R19), F10
+	WORD $0x4eaad50a // fsub v10, v8, v10
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	FMOVQ 736(R19), F8
+	WORD $0x4e28d548 // fadd v8, v10, v8
+	WORD $0x6e28fd48 // fdiv v8, v10, v8
+	FMOVQ 128(R19), F9
+	WORD $0x4e291d08 // and v8, v8, v9
+	FMOVQ 144(R19), F9
+	WORD $0x4e291c00 // and v0, v0, v9
+	WORD $0x4ea01d00 // orr v0, v8, v0
+	FMOVQ 128(R19), F8
+	WORD $0x4e281c28 // and v8, v1, v8
+	FMOVQ 624(R19), F9
+	WORD $0x6e29dd08 // fmul v8, v8, v9
+	FMOVQ 640(R19), F9
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	FMOVQ 640(R19), F10
+	WORD $0x6e681d49 // bsl v9, v10, v8
+	FMOVQ 224(R19), F8
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x4e218908 // frintn v8, v8
+	FMOVQ 240(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 256(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 656(R19), F10
+	FMOVQ 672(R19), F11
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 688(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 704(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 720(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	FMOVQ 352(R19), F10
+	WORD $0x4eaa8508 // add v8, v8, v10
+	WORD $0x4f3f050a // sshr(1) v10, v8
+	WORD $0x4f37554c // shl(23) v12, v10
+	FMOVQ 32(R19), F13
+	WORD $0x6e2cddac // fmul v12, v13, v12
+	WORD $0x6eaa8508 // sub v8, v8, v10
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x6e28dd88 // fmul v8, v12, v8
+	WORD $0x6e29dd2a // fmul v10, v9, v9
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 32(R19), F10
+	WORD $0x4eaad50a // fsub v10, v8, v10
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	FMOVQ 736(R19), F8
+	WORD $0x4e28d548 // fadd v8, v10, v8
+	WORD $0x6e28fd48 // fdiv v8, v10, v8
+	FMOVQ 128(R19), F9
+	WORD $0x4e291d08 // and v8, v8, v9
+	FMOVQ 144(R19), F9
+	WORD $0x4e291c21 // and v1, v1, v9
+	WORD $0x4ea11d01 // orr v1, v8, v1
+	FMOVQ 128(R19), F8
+	WORD $0x4e281c48 // and v8, v2, v8
+	FMOVQ 624(R19), F9
+	WORD $0x6e29dd08 // fmul v8, v8, v9
+	FMOVQ 640(R19), F9
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	FMOVQ 640(R19), F10
+	WORD $0x6e681d49 // bsl v9, v10, v8
+	FMOVQ 224(R19), F8
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x4e218908 // frintn v8, v8
+	FMOVQ 240(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 256(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 656(R19), F10
+	FMOVQ 672(R19), F11
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 688(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 704(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 720(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	FMOVQ 352(R19), F10
+	WORD $0x4eaa8508 // add v8, v8, v10
+	WORD $0x4f3f050a // sshr(1) v10, v8
+	WORD $0x4f37554c // shl(23) v12, v10
+	FMOVQ 32(R19), F13
+	WORD $0x6e2cddac // fmul v12, v13, v12
+	WORD $0x6eaa8508 // sub v8, v8, v10
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x6e28dd88 // fmul v8, v12, v8
+	WORD $0x6e29dd2a // fmul v10, v9, v9
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 32(R19), F10
+	WORD $0x4eaad50a // fsub v10, v8, v10
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	FMOVQ 736(R19), F8
+	WORD $0x4e28d548 // fadd v8, v10, v8
+	WORD $0x6e28fd48 // fdiv v8, v10, v8
+	FMOVQ 128(R19), F9
+	WORD $0x4e291d08 // and v8, v8, v9
+	FMOVQ 144(R19), F9
+	WORD $0x4e291c42 // and v2, v2, v9
+	WORD $0x4ea21d02 // orr v2, v8, v2
+	FMOVQ 128(R19), F8
+	WORD $0x4e281c68 // and v8, v3, v8
+	FMOVQ 624(R19), F9
+	WORD $0x6e29dd08 // fmul v8, v8, v9
+	FMOVQ 640(R19), F9
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	FMOVQ 640(R19), F10
+	WORD $0x6e681d49 // bsl v9, v10, v8
+	FMOVQ 224(R19), F8
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x4e218908 // frintn v8, v8
+	FMOVQ 240(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 256(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 656(R19), F10
+	FMOVQ 672(R19), F11
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 688(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 704(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 720(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	FMOVQ 352(R19), F10
+	WORD $0x4eaa8508 // add v8, v8, v10
+	WORD $0x4f3f050a // sshr(1) v10, v8
+	WORD $0x4f37554c // shl(23) v12, v10
+	FMOVQ 32(R19), F13
+	WORD $0x6e2cddac // fmul v12, v13, v12
+	WORD $0x6eaa8508 // sub v8, v8, v10
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x6e28dd88 // fmul v8, v12, v8
+	WORD $0x6e29dd2a // fmul v10, v9, v9
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 32(R19), F10
+	WORD $0x4eaad50a // fsub v10, v8, v10
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	FMOVQ 736(R19), F8
+	WORD $0x4e28d548 // fadd v8, v10, v8
+	WORD $0x6e28fd48 // fdiv v8, v10, v8
+	FMOVQ 128(R19), F9
+	WORD $0x4e291d08 // and v8, v8, v9
+	FMOVQ 144(R19), F9
+	WORD $0x4e291c63 // and v3, v3, v9
+	WORD $0x4ea31d03 // orr v3, v8, v3
+	B round70
+endif226:
+	CMP $51, R12
+	BGE endif230
+	CMP $50, R12
+	BGE endif231
+	// Erf
+	FMOVQ 128(R19), F8
+	WORD $0x4e281c08 // and v8, v0, v8
+	FMOVQ 752(R19), F9
+	WORD $0x6ea9e509 // fcmgt v9, v8, v9
+	FMOVQ 752(R19), F10
+	WORD $0x6e681d49 // bsl v9, v10, v8
+	WORD $0x6e29dd28 // fmul v8, v9, v9
+	FMOVQ 768(R19), F10
+	FMOVQ 784(R19), F11
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	FMOVQ 800(R19), F11
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	FMOVQ 816(R19), F10
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	FMOVQ 832(R19), F11
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	FMOVQ 848(R19), F10
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	FMOVQ 864(R19), F8
+	FMOVQ 880(R19), F11
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	FMOVQ 896(R19), F11
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	FMOVQ 912(R19), F8
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	FMOVQ 928(R19), F11
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	FMOVQ 944(R19), F8
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	FMOVQ 144(R19), F11
+	WORD $0x6e2b1d2b // eor v11, v9, v11
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	FMOVQ 224(R19), F8
+	WORD $0x6e28dd68 // fmul v8, v11, v8
+	WORD $0x4e218908 // frintn v8, v8
+	FMOVQ 240(R19), F12
+	WORD $0x4e2ccd0b // fmla v11, v8, v12
+	FMOVQ 256(R19), F12
+	WORD $0x4e2ccd0b // fmla v11, v8, v12
+	FMOVQ 272(R19), F12
+	FMOVQ 288(R19), F13
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 304(R19), F13
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 320(R19), F12
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 336(R19), F13
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 32(R19), F12
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 32(R19), F13
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	FMOVQ 352(R19), F11
+	WORD $0x4eab8508 // add v8, v8, v11
+	WORD $0x4f3f050b // sshr(1) v11, v8
+	WORD $0x4f37556c // shl(23) v12, v11
+	WORD $0x6e2cddac // fmul v12, v13, v12
+	WORD $0x6eab8508 // sub v8, v8, v11
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x6e28dd88 // fmul v8, v12, v8
+	FMOVQ 32(R19), F11
+	WORD $0x4ea8d568 // fsub v8, v11, v8
+	FMOVQ 960(R19), F11
+	WORD $0x6ea9e56b // fcmgt v11, v11, v9
+	VMOV V9.B16, V12.B16
+	WORD $0x4e29cd4c // fmla v12, v10, v9
+	VMOV V11.B16, V9.B16
+	WORD $0x6e681d89 // bsl v9, v12, v8
+	FMOVQ 144(R19), F8
+	WORD $0x4e281c00 // and v0, v0, v8
+	WORD $0x4ea01d20 // orr v0, v9, v0
+	FMOVQ 128(R19), F8
+	WORD $0x4e281c28 // and v8, v1, v8
+	FMOVQ 752(R19), F9
+	WORD $0x6ea9e509 // fcmgt v9, v8, v9
+	FMOVQ 752(R19), F10
+	WORD $0x6e681d49 // bsl v9, v10, v8
+	WORD $0x6e29dd28 // fmul v8, v9, v9
+	FMOVQ 768(R19), F10
+	FMOVQ 784(R19), F11
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	FMOVQ 800(R19), F11
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	FMOVQ 816(R19), F10
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	FMOVQ 832(R19), F11
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	FMOVQ 848(R19), F10
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	FMOVQ 864(R19), F8
+	FMOVQ 880(R19), F11
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	FMOVQ 896(R19), F11
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	FMOVQ 912(R19), F8
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	FMOVQ 928(R19), F11
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	FMOVQ 944(R19), F8
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	FMOVQ 144(R19), F11
+	WORD $0x6e2b1d2b // eor v11, v9, v11
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	FMOVQ 224(R19), F8
+	WORD $0x6e28dd68 // fmul v8, v11, v8
+	WORD $0x4e218908 // frintn v8, v8
+	FMOVQ 240(R19), F12
+	WORD $0x4e2ccd0b // fmla v11, v8, v12
+	FMOVQ 256(R19), F12
+	WORD $0x4e2ccd0b // fmla v11, v8, v12
+	FMOVQ 272(R19), F12
+	FMOVQ 288(R19), F13
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 304(R19), F13
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 320(R19), F12
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 336(R19), F13
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 32(R19), F12
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 32(R19), F13
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	FMOVQ 352(R19), F11
+	WORD $0x4eab8508 // add v8, v8, v11
+	WORD $0x4f3f050b // sshr(1) v11, v8
+	WORD $0x4f37556c // shl(23) v12, v11
+	WORD $0x6e2cddac // fmul v12, v13, v12
+	WORD $0x6eab8508 // sub v8, v8, v11
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x6e28dd88 // fmul v8, v12, v8
+	FMOVQ 32(R19), F11
+	WORD $0x4ea8d568 // fsub v8, v11, v8
+	FMOVQ 960(R19), F11
+	WORD $0x6ea9e56b // fcmgt v11, v11, v9
+	VMOV V9.B16, V12.B16
+	WORD $0x4e29cd4c // fmla v12, v10, v9
+	VMOV V11.B16, V9.B16
+	WORD $0x6e681d89 // bsl v9, v12, v8
+	FMOVQ 144(R19), F8
+	WORD $0x4e281c21 // and v1, v1, v8
+	WORD $0x4ea11d21 // orr v1, v9, v1
+	FMOVQ 128(R19), F8
+	WORD $0x4e281c48 // and v8, v2, v8
+	FMOVQ 752(R19), F9
+	WORD $0x6ea9e509 // fcmgt v9, v8, v9
+	FMOVQ 752(R19), F10
+	WORD $0x6e681d49 // bsl v9, v10, v8
+	WORD $0x6e29dd28 // fmul v8, v9, v9
+	FMOVQ 768(R19), F10
+	FMOVQ 784(R19), F11
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	FMOVQ 800(R19), F11
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	FMOVQ 816(R19), F10
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	FMOVQ 832(R19), F11
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	FMOVQ 848(R19), F10
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	FMOVQ 864(R19), F8
+	FMOVQ 880(R19), F11
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	FMOVQ 896(R19), F11
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	FMOVQ 912(R19), F8
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	FMOVQ 928(R19), F11
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	FMOVQ 944(R19), F8
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	FMOVQ 144(R19), F11
+	WORD $0x6e2b1d2b // eor v11, v9, v11
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	FMOVQ 224(R19), F8
+	WORD $0x6e28dd68 // fmul v8, v11, v8
+	WORD $0x4e218908 // frintn v8, v8
+	FMOVQ 240(R19), F12
+	WORD $0x4e2ccd0b // fmla v11, v8, v12
+	FMOVQ 256(R19), F12
+	WORD $0x4e2ccd0b // fmla v11, v8, v12
+	FMOVQ 272(R19), F12
+	FMOVQ 288(R19), F13
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 304(R19), F13
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 320(R19), F12
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 336(R19), F13
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 32(R19), F12
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 32(R19), F13
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	FMOVQ 352(R19), F11
+	WORD $0x4eab8508 // add v8, v8, v11
+	WORD $0x4f3f050b // sshr(1) v11, v8
+	WORD $0x4f37556c // shl(23) v12, v11
+	WORD $0x6e2cddac // fmul v12, v13, v12
+	WORD $0x6eab8508 // sub v8, v8, v11
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x6e28dd88 // fmul v8, v12, v8
+	FMOVQ 32(R19), F11
+	WORD $0x4ea8d568 // fsub v8, v11, v8
+	FMOVQ 960(R19), F11
+	WORD $0x6ea9e56b // fcmgt v11, v11, v9
+	VMOV V9.B16, V12.B16
+	WORD $0x4e29cd4c // fmla v12, v10, v9
+	VMOV V11.B16, V9.B16
+	WORD $0x6e681d89 // bsl v9, v12, v8
+	FMOVQ 144(R19), F8
+	WORD $0x4e281c42 // and v2, v2, v8
+	WORD $0x4ea21d22 // orr v2, v9, v2
+	FMOVQ 128(R19), F8
+	WORD $0x4e281c68 // and v8, v3, v8
+	FMOVQ 752(R19), F9
+	WORD $0x6ea9e509 // fcmgt v9, v8, v9
+	FMOVQ 752(R19), F10
+	WORD $0x6e681d49 // bsl v9, v10, v8
+	WORD $0x6e29dd28 // fmul v8, v9, v9
+	FMOVQ 768(R19), F10
+	FMOVQ 784(R19), F11
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	FMOVQ 800(R19), F11
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	FMOVQ 816(R19), F10
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	FMOVQ 832(R19), F11
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	FMOVQ 848(R19), F10
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	FMOVQ 864(R19), F8
+	FMOVQ 880(R19), F11
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	FMOVQ 896(R19), F11
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	FMOVQ 912(R19), F8
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	FMOVQ 928(R19), F11
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	FMOVQ 944(R19), F8
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	FMOVQ 144(R19), F11
+	WORD $0x6e2b1d2b // eor v11, v9, v11
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	FMOVQ 224(R19), F8
+	WORD $0x6e28dd68 // fmul v8, v11, v8
+	WORD $0x4e218908 // frintn v8, v8
+	FMOVQ 240(R19), F12
+	WORD $0x4e2ccd0b // fmla v11, v8, v12
+	FMOVQ 256(R19), F12
+	WORD $0x4e2ccd0b // fmla v11, v8, v12
+	FMOVQ 272(R19), F12
+	FMOVQ 288(R19), F13
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 304(R19), F13
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 320(R19), F12
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 336(R19), F13
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 32(R19), F12
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 32(R19), F13
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	FMOVQ 352(R19), F11
+	WORD $0x4eab8508 // add v8, v8, v11
+	WORD $0x4f3f050b // sshr(1) v11, v8
+	WORD $0x4f37556c // shl(23) v12, v11
+	WORD $0x6e2cddac // fmul v12, v13, v12
+	WORD $0x6eab8508 // sub v8, v8, v11
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x6e28dd88 // fmul v8, v12, v8
+	FMOVQ 32(R19), F11
+	WORD $0x4ea8d568 // fsub v8, v11, v8
+	FMOVQ 960(R19), F11
+	WORD $0x6ea9e56b // fcmgt v11, v11, v9
+	VMOV V9.B16, V12.B16
+	WORD $0x4e29cd4c // fmla v12, v10, v9
+	VMOV V11.B16, V9.B16
+	WORD $0x6e681d89 // bsl v9, v12, v8
+	FMOVQ 144(R19), F8
+	WORD $0x4e281c63 // and v3, v3, v8
+	WORD $0x4ea31d23 // orr v3, v9, v3
+	B round70
+endif231:
+	// Sigmoid
+	FMOVQ 144(R19), F8
+	WORD $0x4ea81c08 // orr v8, v0, v8
+	FMOVQ 208(R19), F9
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	FMOVQ 208(R19), F10
+	WORD $0x6e681d49 // bsl v9, v10, v8
+	FMOVQ 224(R19), F8
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x4e218908 // frintn v8, v8
+	FMOVQ 240(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 256(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 272(R19), F10
+	FMOVQ 288(R19), F11
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 304(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 320(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 336(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 32(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 32(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	FMOVQ 352(R19), F9
+	WORD $0x4ea98508 // add v8, v8, v9
+	WORD $0x4f3f0509 // sshr(1) v9, v8
+	WORD $0x4f37552a // shl(23) v10, v9
+	WORD $0x6e2add6a // fmul v10, v11, v10
+	WORD $0x6ea98508 // sub v8, v8, v9
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x6e28dd48 // fmul v8, v10, v8
+	VMOVI $0, V9.B16
+	WORD $0x6ea0e520 // fcmgt v0, v9, v0
+	FMOVQ 32(R19), F9
+	WORD $0x6e691d00 // bsl v0, v8, v9
+	FMOVQ 32(R19), F9
+	WORD $0x4e29d508 // fadd v8, v8, v9
+	WORD $0x6e28fc00 // fdiv v0, v0, v8
+	FMOVQ 144(R19), F8
+	WORD $0x4ea81c28 // orr v8, v1, v8
+	FMOVQ 208(R19), F9
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	FMOVQ 208(R19), F10
+	WORD $0x6e681d49 // bsl v9, v10, v8
+	FMOVQ 224(R19), F8
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x4e218908 // frintn v8, v8
+	FMOVQ 240(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 256(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 272(R19), F10
+	FMOVQ 288(R19), F11
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 304(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 320(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 336(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 32(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 32(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	FMOVQ 352(R19), F9
+	WORD $0x4ea98508 // add v8, v8, v9
+	WORD $0x4f3f0509 // sshr(1) v9, v8
+	WORD $0x4f37552a // shl(23) v10, v9
+	WORD $0x6e2add6a // fmul v10, v11, v10
+	WORD $0x6ea98508 // sub v8, v8, v9
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x6e28dd48 // fmul v8, v10, v8
+	VMOVI $0, V9.B16
+	WORD $0x6ea1e521 // fcmgt v1, v9, v1
+	FMOVQ 32(R19), F9
+	WORD $0x6e691d01 // bsl v1, v8, v9
+	FMOVQ 32(R19), F9
+	WORD $0x4e29d508 // fadd v8, v8, v9
+	WORD $0x6e28fc21 // fdiv v1, v1, v8
+	FMOVQ 144(R19), F8
+	WORD $0x4ea81c48 // orr v8, v2, v8
+	FMOVQ 208(R19), F9
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	FMOVQ 208(R19), F10
+	WORD $0x6e681d49 // bsl v9, v10, v8
+	FMOVQ 224(R19), F8
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x4e218908 // frintn v8, v8
+	FMOVQ 240(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 256(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 272(R19), F10
+	FMOVQ 288(R19), F11
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 304(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 320(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 336(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 32(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 32(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	FMOVQ 352(R19), F9
+	WORD $0x4ea98508 // add v8, v8, v9
+	WORD $0x4f3f0509 // sshr(1) v9, v8
+	WORD $0x4f37552a // shl(23) v10, v9
+	WORD $0x6e2add6a // fmul v10, v11, v10
+	WORD $0x6ea98508 // sub v8, v8, v9
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x6e28dd48 // fmul v8, v10, v8
+	VMOVI $0, V9.B16
+	WORD $0x6ea2e522 // fcmgt v2, v9, v2
+	FMOVQ 32(R19), F9
+	WORD $0x6e691d02 // bsl v2, v8, v9
+	FMOVQ 32(R19), F9
+	WORD $0x4e29d508 // fadd v8, v8, v9
+	WORD $0x6e28fc42 // fdiv v2, v2, v8
+	FMOVQ 144(R19), F8
+	WORD $0x4ea81c68 // orr v8, v3, v8
+	FMOVQ 208(R19), F9
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	FMOVQ 208(R19), F10
+	WORD $0x6e681d49 // bsl v9, v10, v8
+	FMOVQ 224(R19), F8
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x4e218908 // frintn v8, v8
+	FMOVQ 240(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 256(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 272(R19), F10
+	FMOVQ 288(R19), F11
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 304(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 320(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 336(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 32(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 32(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	FMOVQ 352(R19), F9
+	WORD $0x4ea98508 // add v8, v8, v9
+	WORD $0x4f3f0509 // sshr(1) v9, v8
+	WORD $0x4f37552a // shl(23) v10, v9
+	WORD $0x6e2add6a // fmul v10, v11, v10
+	WORD $0x6ea98508 // sub v8, v8, v9
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x6e28dd48 // fmul v8, v10, v8
+	VMOVI $0, V9.B16
+	WORD $0x6ea3e523 // fcmgt v3, v9, v3
+	FMOVQ 32(R19), F9
+	WORD $0x6e691d03 // bsl v3, v8, v9
+	FMOVQ 32(R19), F9
+	WORD $0x4e29d508 // fadd v8, v8, v9
+	WORD $0x6e28fc63 // fdiv v3, v3, v8
+	B round70
+endif230:
+	CMP $52, R12
+	BGE endif232
+	// Softplus
+	FMOVQ 144(R19), F8
+	WORD $0x4ea81c08 // orr v8, v0, v8
+	FMOVQ 208(R19), F9
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	FMOVQ 208(R19), F10
+	WORD $0x6e681d49 // bsl v9, v10, v8
+	FMOVQ 224(R19), F8
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x4e218908 // frintn v8, v8
+	FMOVQ 240(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 256(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 272(R19), F10
+	FMOVQ 288(R19), F11
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 304(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 320(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 336(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 32(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 32(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	FMOVQ 352(R19), F9
+	WORD $0x4ea98508 // add v8, v8, v9
+	WORD $0x4f3f0509 // sshr(1) v9, v8
+	WORD $0x4f37552a // shl(23) v10, v9
+	WORD $0x6e2add6a // fmul v10, v11, v10
+	WORD $0x6ea98508 // sub v8, v8, v9
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x6e28dd48 // fmul v8, v10, v8
+	FMOVQ 976(R19), F9
+	FMOVQ 992(R19), F10
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	FMOVQ 1008(R19), F10
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	FMOVQ 1024(R19), F9
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	FMOVQ 1040(R19), F10
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	FMOVQ 1056(R19), F9
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	FMOVQ 1072(R19), F10
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	FMOVQ 1088(R19), F9
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	FMOVQ 1104(R19), F10
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	VMOVI $0, V9.B16
+	WORD $0x6ea0e529 // fcmgt v9, v9, v0
+	VMOVI $0, V11.B16
+	WORD $0x6e601d69 // bsl v9, v11, v0
+	WORD $0x6e28dd40 // fmul v0, v10, v8
+	VMOV V8.B16, V10.B16
+	WORD $0x4e28cc0a // fmla v10, v0, v8
+	WORD $0x4e2ad520 // fadd v0, v9, v10
+	FMOVQ 144(R19), F8
+	WORD $0x4ea81c28 // orr v8, v1, v8
+	FMOVQ 208(R19), F9
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	FMOVQ 208(R19), F10
+	WORD $0x6e681d49 // bsl v9, v10, v8
+	FMOVQ 224(R19), F8
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x4e218908 // frintn v8, v8
+	FMOVQ 240(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 256(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 272(R19), F10
+	FMOVQ 288(R19), F11
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 304(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 320(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 336(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 32(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 32(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	FMOVQ 352(R19), F9
+	WORD $0x4ea98508 // add v8, v8, v9
+	WORD $0x4f3f0509 // sshr(1) v9, v8
+	WORD $0x4f37552a // shl(23) v10, v9
+	WORD $0x6e2add6a // fmul v10, v11, v10
+	WORD $0x6ea98508 // sub v8, v8, v9
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x6e28dd48 // fmul v8, v10, v8
+	FMOVQ 976(R19), F9
+	FMOVQ 992(R19), F10
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	FMOVQ 1008(R19), F10
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	FMOVQ 1024(R19), F9
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	FMOVQ 1040(R19), F10
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	FMOVQ 1056(R19), F9
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	FMOVQ 1072(R19), F10
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	FMOVQ 1088(R19), F9
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	FMOVQ 1104(R19), F10
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	VMOVI $0, V9.B16
+	WORD $0x6ea1e529 // fcmgt v9, v9, v1
+	VMOVI $0, V11.B16
+	WORD $0x6e611d69 // bsl v9, v11, v1
+	WORD $0x6e28dd41 // fmul v1, v10, v8
+	VMOV V8.B16, V10.B16
+	WORD $0x4e28cc2a // fmla v10, v1, v8
+	WORD $0x4e2ad521 // fadd v1, v9, v10
+	FMOVQ 144(R19), F8
+	WORD $0x4ea81c48 // orr v8, v2, v8
+	FMOVQ 208(R19), F9
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	FMOVQ 208(R19), F10
+	WORD $0x6e681d49 // bsl v9, v10, v8
+	FMOVQ 224(R19), F8
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x4e218908 // frintn v8, v8
+	FMOVQ 240(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 256(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 272(R19), F10
+	FMOVQ 288(R19), F11
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 304(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 320(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 336(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 32(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 32(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	FMOVQ 352(R19), F9
+	WORD $0x4ea98508 // add v8, v8, v9
+	WORD $0x4f3f0509 // sshr(1) v9, v8
+	WORD $0x4f37552a // shl(23) v10, v9
+	WORD $0x6e2add6a // fmul v10, v11, v10
+	WORD $0x6ea98508 // sub v8, v8, v9
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x6e28dd48 // fmul v8, v10, v8
+	FMOVQ 976(R19), F9
+	FMOVQ 992(R19), F10
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	FMOVQ 1008(R19), F10
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	FMOVQ 1024(R19), F9
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	FMOVQ 1040(R19), F10
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	FMOVQ 1056(R19), F9
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	FMOVQ 1072(R19), F10
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	FMOVQ 1088(R19), F9
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	FMOVQ 1104(R19), F10
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	VMOVI $0, V9.B16
+	WORD $0x6ea2e529 // fcmgt v9, v9, v2
+	VMOVI $0, V11.B16
+	WORD $0x6e621d69 // bsl v9, v11, v2
+	WORD $0x6e28dd42 // fmul v2, v10, v8
+	VMOV V8.B16, V10.B16
+	WORD $0x4e28cc4a // fmla v10, v2, v8
+	WORD $0x4e2ad522 // fadd v2, v9, v10
+	FMOVQ 144(R19), F8
+	WORD $0x4ea81c68 // orr v8, v3, v8
+	FMOVQ 208(R19), F9
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	FMOVQ 208(R19), F10
+	WORD $0x6e681d49 // bsl v9, v10, v8
+	FMOVQ 224(R19), F8
+	WORD $0x6e28dd28 // fmul v8, v9, v8
+	WORD $0x4e218908 // frintn v8, v8
+	FMOVQ 240(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 256(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 272(R19), F10
+	FMOVQ 288(R19), F11
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 304(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 320(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 336(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 32(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 32(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	WORD $0x4ea1b908 // fcvtzs v8, v8
+	FMOVQ 352(R19), F9
+	WORD $0x4ea98508 // add v8, v8, v9
+	WORD $0x4f3f0509 // sshr(1) v9, v8
+	WORD $0x4f37552a // shl(23) v10, v9
+	WORD $0x6e2add6a // fmul v10, v11, v10
+	WORD $0x6ea98508 // sub v8, v8, v9
+	WORD $0x4f375508 // shl(23) v8, v8
+	WORD $0x6e28dd48 // fmul v8, v10, v8
+	FMOVQ 976(R19), F9
+	FMOVQ 992(R19), F10
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	FMOVQ 1008(R19), F10
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	FMOVQ 1024(R19), F9
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	FMOVQ 1040(R19), F10
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	FMOVQ 1056(R19), F9
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	FMOVQ 1072(R19), F10
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	FMOVQ 1088(R19), F9
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	FMOVQ 1104(R19), F10
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	VMOVI $0, V9.B16
+	WORD $0x6ea3e529 // fcmgt v9, v9, v3
+	VMOVI $0, V11.B16
+	WORD $0x6e631d69 // bsl v9, v11, v3
+	WORD $0x6e28dd43 // fmul v3, v10, v8
+	VMOV V8.B16, V10.B16
+	WORD $0x4e28cc6a // fmla v10, v3, v8
+	WORD $0x4e2ad523 // fadd v3, v9, v10
+	B round70
+endif232:
+	// Same
+	B round70
+end71:
 	ADD $16, R6
 	ADD $-16, R7
-	B strip1
-endif61:
+	CMP $1, R7
+	BGE loop68
+endif67:
 	MOVD 0(R2), R3
 	CMP $1, R3
-	BEQ phase3
+	BEQ phase2
 	ADD $1, R1
-	MOVD rows+32(FP), R2
-	CMP R2, R1
-	BLT row2
+	B row1
+done3:
 	RET
 
 DATA constants<>+0(SB)/8, $0xc77fe000c77fe000
@@ -6896,72 +7224,72 @@ DATA constants<>+64(SB)/8, $0x00007fff00007fff
 DATA constants<>+72(SB)/8, $0x00007fff00007fff
 DATA constants<>+80(SB)/8, $0x00007fc000007fc0
 DATA constants<>+88(SB)/8, $0x00007fc000007fc0
-DATA constants<>+96(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+104(SB)/8, $0x7fffffff7fffffff
-DATA constants<>+112(SB)/8, $0x8000000080000000
-DATA constants<>+120(SB)/8, $0x8000000080000000
-DATA constants<>+128(SB)/8, $0xcb800000cb800000
-DATA constants<>+136(SB)/8, $0xcb800000cb800000
-DATA constants<>+144(SB)/8, $0x4b8000004b800000
-DATA constants<>+152(SB)/8, $0x4b8000004b800000
-DATA constants<>+160(SB)/8, $0x42b2000042b20000
-DATA constants<>+168(SB)/8, $0x42b2000042b20000
-DATA constants<>+176(SB)/8, $0xc2d00000c2d00000
-DATA constants<>+184(SB)/8, $0xc2d00000c2d00000
-DATA constants<>+192(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+200(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+208(SB)/8, $0xbf317200bf317200
-DATA constants<>+216(SB)/8, $0xbf317200bf317200
-DATA constants<>+224(SB)/8, $0xb5bfbe8eb5bfbe8e
-DATA constants<>+232(SB)/8, $0xb5bfbe8eb5bfbe8e
-DATA constants<>+240(SB)/8, $0x3c091cc53c091cc5
-DATA constants<>+248(SB)/8, $0x3c091cc53c091cc5
-DATA constants<>+256(SB)/8, $0x3ab526b83ab526b8
-DATA constants<>+264(SB)/8, $0x3ab526b83ab526b8
-DATA constants<>+272(SB)/8, $0x3d2aac583d2aac58
-DATA constants<>+280(SB)/8, $0x3d2aac583d2aac58
-DATA constants<>+288(SB)/8, $0x3e2aaa493e2aaa49
-DATA constants<>+296(SB)/8, $0x3e2aaa493e2aaa49
-DATA constants<>+304(SB)/8, $0x3efffffe3efffffe
-DATA constants<>+312(SB)/8, $0x3efffffe3efffffe
-DATA constants<>+320(SB)/8, $0x000000fe000000fe
-DATA constants<>+328(SB)/8, $0x000000fe000000fe
-DATA constants<>+336(SB)/8, $0x0080000000800000
-DATA constants<>+344(SB)/8, $0x0080000000800000
-DATA constants<>+352(SB)/8, $0x4b0000004b000000
-DATA constants<>+360(SB)/8, $0x4b0000004b000000
-DATA constants<>+368(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+376(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+384(SB)/8, $0x41b8000041b80000
-DATA constants<>+392(SB)/8, $0x41b8000041b80000
-DATA constants<>+400(SB)/8, $0x3e042ee93e042ee9
-DATA constants<>+408(SB)/8, $0x3e042ee93e042ee9
-DATA constants<>+416(SB)/8, $0xbd9c1df2bd9c1df2
-DATA constants<>+424(SB)/8, $0xbd9c1df2bd9c1df2
-DATA constants<>+432(SB)/8, $0xbe07a027be07a027
-DATA constants<>+440(SB)/8, $0xbe07a027be07a027
-DATA constants<>+448(SB)/8, $0x3e1137363e113736
-DATA constants<>+456(SB)/8, $0x3e1137363e113736
-DATA constants<>+464(SB)/8, $0xbe2a12e0be2a12e0
-DATA constants<>+472(SB)/8, $0xbe2a12e0be2a12e0
-DATA constants<>+480(SB)/8, $0x3e4cd20b3e4cd20b
-DATA constants<>+488(SB)/8, $0x3e4cd20b3e4cd20b
-DATA constants<>+496(SB)/8, $0xbe800219be800219
-DATA constants<>+504(SB)/8, $0xbe800219be800219
-DATA constants<>+512(SB)/8, $0x3eaaaaa83eaaaaa8
-DATA constants<>+520(SB)/8, $0x3eaaaaa83eaaaaa8
-DATA constants<>+528(SB)/8, $0xbefffffcbefffffc
-DATA constants<>+536(SB)/8, $0xbefffffcbefffffc
-DATA constants<>+544(SB)/8, $0x35bfbe8e35bfbe8e
-DATA constants<>+552(SB)/8, $0x35bfbe8e35bfbe8e
-DATA constants<>+560(SB)/8, $0x3f3172003f317200
-DATA constants<>+568(SB)/8, $0x3f3172003f317200
-DATA constants<>+576(SB)/8, $0x7f8000007f800000
-DATA constants<>+584(SB)/8, $0x7f8000007f800000
-DATA constants<>+592(SB)/8, $0x7fc000007fc00000
-DATA constants<>+600(SB)/8, $0x7fc000007fc00000
-DATA constants<>+608(SB)/8, $0xff800000ff800000
-DATA constants<>+616(SB)/8, $0xff800000ff800000
+DATA constants<>+96(SB)/8, $0xff800000ff800000
+DATA constants<>+104(SB)/8, $0xff800000ff800000
+DATA constants<>+112(SB)/8, $0x7f8000007f800000
+DATA constants<>+120(SB)/8, $0x7f8000007f800000
+DATA constants<>+128(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+136(SB)/8, $0x7fffffff7fffffff
+DATA constants<>+144(SB)/8, $0x8000000080000000
+DATA constants<>+152(SB)/8, $0x8000000080000000
+DATA constants<>+160(SB)/8, $0xcb800000cb800000
+DATA constants<>+168(SB)/8, $0xcb800000cb800000
+DATA constants<>+176(SB)/8, $0x4b8000004b800000
+DATA constants<>+184(SB)/8, $0x4b8000004b800000
+DATA constants<>+192(SB)/8, $0x42b2000042b20000
+DATA constants<>+200(SB)/8, $0x42b2000042b20000
+DATA constants<>+208(SB)/8, $0xc2d00000c2d00000
+DATA constants<>+216(SB)/8, $0xc2d00000c2d00000
+DATA constants<>+224(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+232(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+240(SB)/8, $0xbf317200bf317200
+DATA constants<>+248(SB)/8, $0xbf317200bf317200
+DATA constants<>+256(SB)/8, $0xb5bfbe8eb5bfbe8e
+DATA constants<>+264(SB)/8, $0xb5bfbe8eb5bfbe8e
+DATA constants<>+272(SB)/8, $0x3c091cc53c091cc5
+DATA constants<>+280(SB)/8, $0x3c091cc53c091cc5
+DATA constants<>+288(SB)/8, $0x3ab526b83ab526b8
+DATA constants<>+296(SB)/8, $0x3ab526b83ab526b8
+DATA constants<>+304(SB)/8, $0x3d2aac583d2aac58
+DATA constants<>+312(SB)/8, $0x3d2aac583d2aac58
+DATA constants<>+320(SB)/8, $0x3e2aaa493e2aaa49
+DATA constants<>+328(SB)/8, $0x3e2aaa493e2aaa49
+DATA constants<>+336(SB)/8, $0x3efffffe3efffffe
+DATA constants<>+344(SB)/8, $0x3efffffe3efffffe
+DATA constants<>+352(SB)/8, $0x000000fe000000fe
+DATA constants<>+360(SB)/8, $0x000000fe000000fe
+DATA constants<>+368(SB)/8, $0x0080000000800000
+DATA constants<>+376(SB)/8, $0x0080000000800000
+DATA constants<>+384(SB)/8, $0x4b0000004b000000
+DATA constants<>+392(SB)/8, $0x4b0000004b000000
+DATA constants<>+400(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+408(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+416(SB)/8, $0x41b8000041b80000
+DATA constants<>+424(SB)/8, $0x41b8000041b80000
+DATA constants<>+432(SB)/8, $0x3e042ee93e042ee9
+DATA constants<>+440(SB)/8, $0x3e042ee93e042ee9
+DATA constants<>+448(SB)/8, $0xbd9c1df2bd9c1df2
+DATA constants<>+456(SB)/8, $0xbd9c1df2bd9c1df2
+DATA constants<>+464(SB)/8, $0xbe07a027be07a027
+DATA constants<>+472(SB)/8, $0xbe07a027be07a027
+DATA constants<>+480(SB)/8, $0x3e1137363e113736
+DATA constants<>+488(SB)/8, $0x3e1137363e113736
+DATA constants<>+496(SB)/8, $0xbe2a12e0be2a12e0
+DATA constants<>+504(SB)/8, $0xbe2a12e0be2a12e0
+DATA constants<>+512(SB)/8, $0x3e4cd20b3e4cd20b
+DATA constants<>+520(SB)/8, $0x3e4cd20b3e4cd20b
+DATA constants<>+528(SB)/8, $0xbe800219be800219
+DATA constants<>+536(SB)/8, $0xbe800219be800219
+DATA constants<>+544(SB)/8, $0x3eaaaaa83eaaaaa8
+DATA constants<>+552(SB)/8, $0x3eaaaaa83eaaaaa8
+DATA constants<>+560(SB)/8, $0xbefffffcbefffffc
+DATA constants<>+568(SB)/8, $0xbefffffcbefffffc
+DATA constants<>+576(SB)/8, $0x35bfbe8e35bfbe8e
+DATA constants<>+584(SB)/8, $0x35bfbe8e35bfbe8e
+DATA constants<>+592(SB)/8, $0x3f3172003f317200
+DATA constants<>+600(SB)/8, $0x3f3172003f317200
+DATA constants<>+608(SB)/8, $0x7fc000007fc00000
+DATA constants<>+616(SB)/8, $0x7fc000007fc00000
 DATA constants<>+624(SB)/8, $0xc0000000c0000000
 DATA constants<>+632(SB)/8, $0xc0000000c0000000
 DATA constants<>+640(SB)/8, $0xc1a00000c1a00000

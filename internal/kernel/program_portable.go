@@ -11,10 +11,9 @@ type interpreter struct {
 	bases      []unsafe.Pointer
 	row, first int
 	x          []float32
-	partial    [Block]float32
 }
 
-func interpretPortable(code *Instruction, bases []unsafe.Pointer, rows, n int, spare *[Block]float32) {
+func interpretPortable(code *Instruction, bases []unsafe.Pointer, rows, _, n int, spare *[Block]float32) {
 	m := interpreter{bases: bases}
 	for m.row = range rows {
 		for pc := code; pc.Op == OpPhase; {
@@ -50,10 +49,10 @@ func (m *interpreter) execute(in *Instruction) *Instruction {
 		combine(m.x, elements[float32](m, in.Place), binaries[op])
 	case op <= OpKeep:
 		m.transfer(op, in.Place)
-	case op <= OpSame:
-		apply(m.x, m.x, unaries[op])
+	case op <= OpFoldLeast:
+		m.reduce(op, unsafe.Slice(&elements[float32](m, in.Place)[0], Block))
 	default:
-		m.reduce(op)
+		apply(m.x, m.x, unaries[op])
 	}
 	return in
 }
@@ -85,31 +84,32 @@ func (m *interpreter) transfer(op Opcode, p Place) {
 		narrowBFloatPortable(elements[uint16](m, p), m.x)
 	case OpStoreByte:
 		apply(elements[uint8](m, p), m.x, func(x float32) uint8 { return uint8(int32(x)) })
-	case OpKeep:
-		copy(unsafe.Slice(&elements[float32](m, p)[0], Block), m.x[:Block])
 	default:
 		copy(elements[float32](m, p), m.x)
 	}
 }
 
-func (m *interpreter) reduce(op Opcode) {
+func (m *interpreter) reduce(op Opcode, block []float32) {
+	fill := func(x float32) { apply(block, block, func(float32) float32 { return x }) }
 	switch op {
 	case OpSpread:
-		for i := range Block {
-			m.x[:Block][i] = m.x[0]
-		}
-	case OpBegin:
-		copy(m.partial[:], m.x)
+		fill(m.x[0])
 	case OpSum, OpGreatest, OpLeast:
-		combine(m.partial[:], m.x, reducers[op-OpSum])
+		if m.first == 0 {
+			fill(Identity(op))
+		}
+		combine(block, m.x, reducers[op-OpSum])
 	default:
-		folded := m.partial
+		folded := [Block]float32(block)
 		for n := Block / 2; n > 0; n /= 2 {
 			combine(folded[:n], folded[n:2*n], reducers[op-OpFoldSum])
 		}
 		m.x[0] = folded[0]
 	}
 }
+
+// Identity returns the value from which the partial results of OpSum, OpGreatest or OpLeast start.
+func Identity(op Opcode) float32 { return float32([]float64{0, math.Inf(-1), math.Inf(1)}[op-OpSum]) }
 
 func combine(x, y []float32, f func(x, y float32) float32) {
 	for i := range y {

@@ -14,7 +14,7 @@ import (
 
 // dense is the place of rows of n elements of the given size.
 func dense(base, size, n int) Place {
-	return Place{Base: base, Row: n * size, Element: size, Block: Block * size}
+	return Place{Base: base, Row: n * size, Element: size, Block: Block * size, Down: n * size}
 }
 
 // sameAsPortable runs a program whose bases are a result of count elements and the operands, and compares results.
@@ -44,7 +44,7 @@ func TestArithmeticMatchesPortable(t *testing.T) {
 	eachISA(t, func(t *testing.T) {
 		rng := rand.New(rand.NewPCG(1, 2))
 		for op := OpLoad; op <= OpSame; op++ {
-			if op > OpSelect && op <= OpKeep {
+			if op > OpSelect && op <= OpFoldLeast {
 				continue
 			}
 			program := func(r Rounding, n int, y Place) Program {
@@ -53,12 +53,13 @@ func TestArithmeticMatchesPortable(t *testing.T) {
 			}
 			sameAsPortable(t, program(0, len(xs), dense(2, 4, len(xs))), 1, len(xs), len(xs), xs, ys)
 			for i, n := range kerneltest.Sizes {
-				x, y := kerneltest.Floats(rng, 2*n, 4), kerneltest.Floats(rng, 2*n, 4)
+				rows := []int{2, StripBlocks, StripBlocks + 1}[rng.IntN(3)]
+				x, y := kerneltest.Floats(rng, rows*n, 4), kerneltest.Floats(rng, rows*n, 4)
 				place := dense(2, 4, n)
 				if i%3 == 0 {
-					y, place = kerneltest.Floats(rng, 2*Block, 4), Place{Base: 2, Row: 4 * Block}
+					y, place = kerneltest.Floats(rng, rows*Block, 4), Place{Base: 2, Row: 4 * Block, Down: 4 * Block}
 				}
-				sameAsPortable(t, program(Rounding(rng.IntN(4)), n, place), 2, n, 2*n, x, y)
+				sameAsPortable(t, program(Rounding(rng.IntN(4)), n, place), rows, n, rows*n, x, y)
 			}
 		}
 	})
@@ -69,7 +70,8 @@ func TestLoadsAndStores(t *testing.T) {
 	eachISA(t, func(t *testing.T) {
 		rng := rand.New(rand.NewPCG(1, 2))
 		for _, n := range kerneltest.Sizes {
-			floats, bytes := kerneltest.Floats(rng, n, 3), make([]float32, n)
+			rows := []int{1, StripBlocks}[rng.IntN(2)]
+			floats, bytes := kerneltest.Floats(rng, rows*n, 3), make([]float32, rows*n)
 			for i := range bytes {
 				bytes[i] = float32(rng.IntN(256))
 			}
@@ -87,11 +89,11 @@ func TestLoadsAndStores(t *testing.T) {
 				{OpStoreByte, OpLoadInt8, 1, bytes, func(x float32) float32 { return float32(int8(int(x))) }},
 			} {
 				for _, edge := range kerneltest.Edges {
-					x, stored := kerneltest.Guarded(t, edge, c.values), kerneltest.Guarded(t, edge, make([]byte, n*c.size))
+					x, stored := kerneltest.Guarded(t, edge, c.values), kerneltest.Guarded(t, edge, make([]byte, rows*n*c.size))
 					Program{
 						{Op: OpPhase}, {OpLoad, 0, dense(0, 4, n)}, {c.store, 0, dense(1, c.size, n)},
 						{Op: OpPhase}, {c.load, 0, dense(1, c.size, n)}, {OpStore, 0, dense(0, 4, n)}, {},
-					}.Run([]unsafe.Pointer{pointer(x), pointer(stored)}, 1, n)
+					}.Run([]unsafe.Pointer{pointer(x), pointer(stored)}, rows, n)
 					kerneltest.Equal(t, fmt.Sprint("opcode ", c.load), x, mapped(c.values, c.want))
 				}
 			}
@@ -101,7 +103,7 @@ func TestLoadsAndStores(t *testing.T) {
 
 // Each row is reduced, and then replaced by the result.
 func TestReductionOrder(t *testing.T) {
-	const rows = 5
+	const rows = StripBlocks + 3
 	eachISA(t, func(t *testing.T) {
 		rng := rand.New(rand.NewPCG(1, 2))
 		for k, identity := range []float32{0, float32(math.Inf(-1)), float32(math.Inf(1))} {
@@ -111,13 +113,13 @@ func TestReductionOrder(t *testing.T) {
 				for row := range slices.Chunk(x, n) {
 					want = append(want, slices.Repeat([]float32{reduceInOrder(row, identity, reducers[k])}, n)...)
 				}
-				start, total := slices.Repeat([]float32{identity}, Block), make([]float32, Block)
+				total := kerneltest.Guarded(t, kerneltest.End, make([]float32, Strip))
+				block := Place{Base: 1, Down: 4 * Block}
 				Program{
-					{OpPhase, 0, Place{Offset: Block}}, {OpLoad, 0, Place{Base: 1}}, {Op: OpBegin},
-					{Op: OpPhase}, {OpLoad, 0, dense(0, 4, n)}, {Op: OpSum + Opcode(k)},
-					{OpPhase, 0, Place{Offset: 1}}, {Op: OpFoldSum + Opcode(k)}, {Op: OpSpread}, {OpKeep, 0, Place{Base: 2}},
-					{Op: OpPhase}, {OpLoad, 0, Place{Base: 2}}, {OpStore, 0, dense(0, 4, n)}, {},
-				}.Run([]unsafe.Pointer{pointer(x), pointer(start), pointer(total)}, rows, n)
+					{Op: OpPhase}, {OpLoad, 0, dense(0, 4, n)}, {OpSum + Opcode(k), 0, block},
+					{OpPhase, 0, Place{Offset: 1}}, {OpFoldSum + Opcode(k), 0, block}, {OpSpread, 0, block},
+					{Op: OpPhase}, {OpLoad, 0, block}, {OpStore, 0, dense(0, 4, n)}, {},
+				}.Run([]unsafe.Pointer{pointer(x), pointer(total)}, rows, n)
 				kerneltest.Equal(t, fmt.Sprint("reduction ", k), x, want)
 			}
 		}
@@ -168,7 +170,7 @@ func BenchmarkProgram(b *testing.B) {
 	x := make([]uint16, n)
 	NarrowHalf(x, kerneltest.Floats(rand.New(rand.NewPCG(1, 2)), n, 0), false)
 	bases := []unsafe.Pointer{pointer(x), pointer(make([]uint16, n)), pointer(make([]float32, Strip))}
-	kept := Place{Base: 2, Block: 4 * Block}
+	kept := Place{Base: 2, Block: 4 * Block, Down: 4 * Block}
 	for name, op := range map[string]Opcode{"same": OpSame, "sigmoid": OpSigmoid, "tanh": OpTanh, "erf": OpErf} {
 		p := Program{{Op: OpPhase}, {OpLoadHalf, 0, dense(0, 2, n)}, {OpKeep, 0, kept}, {Op: op, Round: Saturated | Halved},
 			{OpMul, Saturated, kept}, {OpStoreHalf, 0, dense(1, 2, n)}, {}}

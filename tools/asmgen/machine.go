@@ -9,65 +9,84 @@ import (
 // The element-wise machine of internal/kernel/program.go: an interpreter whose accumulator is a strip of vector
 // registers, so that the cost of decoding an instruction is spread over many elements.
 
-const instructionSize = 7 * 8
+const instructionSize = 8 * 8
 
 // machine holds the registers that last through a run.
 type machine struct {
 	*vec.Fn
 	opcodes          []opcode
 	pc, phase, bases vec.R
-	row, done, left  vec.R   // done and left count the elements of the phase
-	partial          []vec.V // a Block of partial results
-	nextStrip        vec.Label
+	row, done, left  vec.R // done and left count the elements of the phase
 }
 
 // stripShape is a number of blocks that are worked on at once, when at least from elements are left.
-// It is ragged if that is fewer than the blocks hold.
-type stripShape struct{ blocks, from int }
-
-var stripShapes = map[vec.Target][]stripShape{
-	vec.AVX512: {{8, 128}, {4, 17}, {1, 1}},
-	vec.AVX2:   {{4, 64}, {1, 1}},
-	vec.NEON:   {{2, 32}, {1, 1}},
+// They follow each other along a row, or lie in as many rows, one below the other.
+type stripShape struct {
+	blocks, from int
+	upright      bool
 }
+
+// width is the most elements of a row that the strip holds. It is ragged if it may hold fewer.
+func (s stripShape) width() int {
+	if s.upright {
+		return vec.Block
+	}
+	return s.blocks * vec.Block
+}
+
+var (
+	flatShapes = map[vec.Target][]stripShape{
+		vec.AVX512: {{blocks: 8, from: 128}, {blocks: 4, from: 17}, {blocks: 1, from: 1}},
+		vec.AVX2:   {{blocks: 4, from: 64}, {blocks: 1, from: 1}},
+		vec.NEON:   {{blocks: 2, from: 32}, {blocks: 1, from: 1}},
+	}
+	// An upright strip needs masks for every type of element, and many registers.
+	uprightShape = stripShape{blocks: 8, from: 1, upright: true}
+)
 
 func elementwise(file *vec.File) {
 	opcodes := slices.Concat(withOperand, withPlace, withoutPlace)
-	file.Assume("type Opcode int\ntype Instruction struct { Op Opcode; Round, Base, Offset, Row, Element, Block int }")
+	file.Assume("type Opcode int\ntype Instruction struct { Op Opcode; Round, Base, Offset, Row, Element, Block, Down int }")
 	file.Declare(declareOpcodes(opcodes))
-	const params = "code *Instruction, bases []unsafe.Pointer, rows, n int, spare *[16]float32"
+	const params = "code *Instruction, bases []unsafe.Pointer, rows, uprightRows, n int, spare *[16]float32"
 	file.Kernel("interpret", params, func(f *vec.Fn) {
-		m := &machine{Fn: f, opcodes: opcodes, bases: f.Arg("bases"), row: f.Int(0), nextStrip: f.NewLabel("strip")}
-		for range f.Parts() {
-			m.partial = append(m.partial, f.Zero())
+		m := &machine{Fn: f, opcodes: opcodes, bases: f.Arg("bases"), row: f.Int(0)}
+		if f.Target == vec.AVX512 {
+			m.runRows("uprightRows", uprightShape.blocks, uprightShape)
 		}
-		nextRow := f.NewLabel("row")
-		f.Here(nextRow)
-		m.pc = f.Arg("code")
-		nextPhase := f.NewLabel("phase")
-		f.Here(nextPhase)
-		m.runPhase()
-		f.JumpIf(m.field("Op").Eq(opPhase), nextPhase)
-		f.Inc(m.row, 1)
-		f.JumpIf(m.row.Below(f.Arg("rows")), nextRow)
+		m.runRows("rows", 1, flatShapes[f.Target]...)
 	})
 }
 
 func (m *machine) field(name string) vec.R { return m.LoadInt(m.pc.At(m.Offset("code", name))) }
 
+// runRows runs the program on so many rows at a time, up to the row that a parameter gives.
+func (m *machine) runRows(end string, together int, shapes ...stripShape) {
+	nextRow, nextPhase, done := m.NewLabel("row"), m.NewLabel("phase"), m.NewLabel("done")
+	m.Here(nextRow)
+	m.JumpIf(m.row.Below(m.Arg(end)).Not(), done)
+	m.pc = m.Arg("code")
+	m.Here(nextPhase)
+	m.runPhase(shapes)
+	m.JumpIf(m.field("Op").Eq(opPhase), nextPhase)
+	m.Inc(m.row, together)
+	m.Jump(nextRow)
+	m.Here(done)
+}
+
 // runPhase runs the phase whose header is at pc, and leaves pc at the next header.
-func (m *machine) runPhase() {
+func (m *machine) runPhase(shapes []stripShape) {
 	m.phase, m.done, m.left = m.Clone(m.pc), m.Int(0), m.field("Offset")
 	m.If(m.left.Eq(0), func() { m.Move(m.left, m.Arg("n")) })
-	m.Here(m.nextStrip)
-	for _, shape := range stripShapes[m.Target] {
-		m.If(m.left.Ge(shape.from), func() { m.runStrip(shape) })
+	for _, shape := range shapes {
+		m.While(m.left.Ge(shape.from), func() { m.runStrip(shape) })
 	}
 }
 
 // strip is the state of the machine within one strip.
 type strip struct {
 	*machine
+	stripShape
 	x      []vec.V
 	y      []vec.V    // read before decoding, if the strip is ragged
 	tails  []vec.Tail // by vector, if it is ragged
@@ -76,14 +95,17 @@ type strip struct {
 }
 
 func (m *machine) runStrip(shape stripShape) {
-	s := &strip{machine: m}
-	for i := range shape.blocks * m.Parts() {
+	s := &strip{machine: m, stripShape: shape}
+	for range shape.blocks * m.Parts() {
 		s.x = append(s.x, m.Zero())
-		if shape.from < shape.blocks*vec.Block {
-			count := m.Clone(m.left)
-			m.Inc(count, -i*m.Lanes)
-			s.tails = append(s.tails, m.Tail(count))
-		}
+	}
+	for lane := 0; shape.from < shape.width() && lane < shape.width(); lane += m.Lanes {
+		count := m.Clone(m.left)
+		m.Inc(count, -lane)
+		s.tails = append(s.tails, m.Tail(count))
+	}
+	if shape.upright {
+		s.tails = slices.Repeat(s.tails, shape.blocks)
 	}
 	next, round, end := m.NewLabel("next"), m.NewLabel("round"), m.NewLabel("end")
 	m.Move(m.pc, m.phase)
@@ -98,9 +120,8 @@ func (m *machine) runStrip(shape stripShape) {
 	s.decode(op, round)
 
 	m.Here(end)
-	m.Inc(m.done, shape.blocks*vec.Block)
-	m.Inc(m.left, -shape.blocks*vec.Block)
-	m.Jump(m.nextStrip)
+	m.Inc(m.done, shape.width())
+	m.Inc(m.left, -shape.width())
 }
 
 func (s *strip) decode(op vec.R, then vec.Label) {
@@ -147,7 +168,7 @@ func (s *strip) locate() {
 		s.Times(bytes, term.index)
 		s.Advance(s.at, bytes, 1)
 	}
-	s.stride = s.field("Block")
+	s.stride = s.field(map[bool]string{false: "Block", true: "Down"}[s.upright])
 }
 
 // walk calls visit with the address of each vector at the place.
@@ -222,7 +243,7 @@ func (s *strip) operand(use func(i int, y vec.V)) {
 func unary(op unaryFunc) func(*strip) {
 	return func(s *strip) {
 		group := map[vec.Target]int{vec.AVX512: 4, vec.AVX2: 1, vec.NEON: 2}[s.Target]
-		if s.tails != nil {
+		if s.tails != nil && !s.upright {
 			group = 1
 		}
 		s.Interleave(len(s.x), group, func(i int) { s.Set(s.x[i], op(s.Fn, s.x[i])) })
@@ -264,58 +285,67 @@ func (s *strip) choose() {
 	})
 }
 
-// oneBlock reports whether the strip is the one that runs the short phases.
-func (s *strip) oneBlock() bool { return len(s.x) == s.Parts() }
+// short reports whether the strip is one that runs the phases of 1.
+func (s *strip) short() bool { return s.width() == vec.Block }
 
 func (s *strip) spread() {
-	if s.oneBlock() {
-		first := s.First(s.x[0])
-		for _, x := range s.x {
-			s.Set(x, first)
-		}
+	if s.short() {
+		s.walk(vec.Word, func(i int, at vec.Mem) { s.Store(vec.Word, at, s.First(s.x[i-i%s.Parts()])) })
 	}
 }
 
-func (s *strip) begin() {
-	if s.oneBlock() {
-		for i, p := range s.partial {
-			s.Set(p, s.x[i])
-		}
+// reducer is a reduction, and the value that changes nothing in it.
+type reducer struct {
+	combine  binaryFunc
+	identity vec.V
+}
+
+var (
+	sum      = reducer{(*vec.Fn).Add, zero} // a partial sum starts at +0, and so is never -0
+	greatest = reducer{(*vec.Fn).Max, vec.Bits(0xff800000)}
+	least    = reducer{(*vec.Fn).Min, infinity}
+)
+
+// eachRow calls visit for each row of the strip, with the numbers of its vectors, and with at on its block.
+func (s *strip) eachRow(visit func(first, end int)) {
+	each := s.width() / s.Lanes
+	for first := 0; first < len(s.x); first += each {
+		visit(first, first+each)
+		s.Advance(s.at, s.stride, 1)
 	}
 }
 
-func fold(combine binaryFunc) func(*strip) {
-	return func(s *strip) {
-		if s.oneBlock() {
-			s.Set(s.x[0], s.Fold(s.partial, func(a, b vec.V) vec.V { return combine(s.Fn, a, b) }))
-		}
-	}
-}
-
-// padded is vector i of the accumulator, with filler in the lanes beyond the phase.
-func (s *strip) padded(i int, filler vec.V) vec.V {
-	if s.tails == nil {
-		return s.x[i]
-	}
-	return s.Select(s.tails[i].Mask, s.x[i], filler)
-}
-
-func (s *strip) sum() {
-	for i := range s.x {
-		p := s.partial[i%s.Parts()]
-		s.Set(p, s.Add(p, s.padded(i, minus)))
-	}
-}
-
-// extreme may combine in any order, so the partial results wait for just one operation.
-func extreme(combine binaryFunc) func(*strip) {
-	return func(s *strip) {
-		for part, p := range s.partial {
-			best := s.padded(part, p)
-			for i := part + s.Parts(); i < len(s.x); i += s.Parts() {
-				best = combine(s.Fn, best, s.padded(i, p))
+func (r reducer) accumulate(s *strip) {
+	from := func(start func(vec.Mem) vec.V) {
+		s.eachRow(func(first, end int) {
+			for part := range s.Parts() {
+				at := s.at.At(part * s.Bytes())
+				partial := start(at)
+				for i := first + part; i < end; i += s.Parts() {
+					x := s.x[i]
+					if s.tails != nil {
+						x = s.Select(s.tails[i].Mask, x, r.identity)
+					}
+					partial = r.combine(s.Fn, partial, x)
+				}
+				s.Store(vec.Word, at, partial)
 			}
-			s.Set(p, combine(s.Fn, p, best))
-		}
+		})
 	}
+	s.IfElse(s.done.Eq(0),
+		func() { from(func(vec.Mem) vec.V { return s.Copy(r.identity) }) },
+		func() { from(func(at vec.Mem) vec.V { return s.Load(vec.Word, at) }) })
+}
+
+func (r reducer) fold(s *strip) {
+	if !s.short() {
+		return
+	}
+	s.eachRow(func(first, _ int) {
+		block := make([]vec.V, s.Parts())
+		for part := range block {
+			block[part] = s.Load(vec.Word, s.at.At(part*s.Bytes()))
+		}
+		s.Set(s.x[first], s.Fold(block, func(a, b vec.V) vec.V { return r.combine(s.Fn, a, b) }))
+	})
 }

@@ -46,6 +46,13 @@ var (
 		{"StoreBFloat", "x, which is written rounded to bfloat16", store(vec.U16, toBFloat)},
 		{"StoreByte", "x, a whole number from -128 to 255, whose low byte is written", store(vec.U8, (*vec.Fn).ToInt)},
 		{"Keep", "as OpStore, but it may write on to the end of the Strip", (*strip).keep},
+		{"Spread", "x, which in a phase of 1 is written to a whole block", (*strip).spread},
+		{"Sum", "x, which is added to the partial result of its lane, in the block there", sum.accumulate},
+		{"Greatest", "x, which goes to that partial result by max", greatest.accumulate},
+		{"Least", "x, which goes to that partial result by min", least.accumulate},
+		{"FoldSum", "in a phase of 1, the sum of the partial results there", sum.fold},
+		{"FoldGreatest", "their maximum", greatest.fold},
+		{"FoldLeast", "their minimum", least.fold},
 	}
 	withoutPlace = []opcode{
 		{"Abs", "|x|", unary((*vec.Fn).Abs)},
@@ -64,14 +71,6 @@ var (
 		{"Sigmoid", "Sigmoid(x)", unary(sigmoid)},
 		{"Softplus", "Softplus(x)", unary(softplus)},
 		{"Same", "x, for the sake of its rounding", func(*strip) {}},
-		{"Spread", "the first x of the phase, in a phase of at most a Block", (*strip).spread},
-		{"Begin", "x, which in a phase of a Block becomes the partial results", (*strip).begin},
-		{"Sum", "x, which is added to the partial result of its lane", (*strip).sum},
-		{"Greatest", "x, which goes to that partial result by max", extreme((*vec.Fn).Max)},
-		{"Least", "x, which goes to that partial result by min", extreme((*vec.Fn).Min)},
-		{"FoldSum", "the sum of the partial results, in a phase of 1", fold((*vec.Fn).Add)},
-		{"FoldGreatest", "their maximum", fold((*vec.Fn).Max)},
-		{"FoldLeast", "their minimum", fold((*vec.Fn).Min)},
 	}
 )
 

@@ -1,7 +1,7 @@
 package fuse
 
 import (
-	"math"
+	"maps"
 	"slices"
 
 	"github.com/belay/belay/internal/kernel"
@@ -98,26 +98,23 @@ func (a *assembler) visit(t *term, reductions *[]*term) {
 func (a *assembler) startPass() {
 	a.scalars, a.blocks, a.pass = &phase{count: 1}, &phase{count: kernel.Block}, &phase{}
 	a.phases = append(a.phases, a.scalars, a.blocks, a.pass)
+	// What is in memory anyway is read again, rather than kept for a whole row.
+	maps.DeleteFunc(a.kept, func(t *term, kept *temporary) bool { return t.array != nil && kept.written.count == 0 })
 }
 
-// reducers gives the identity, the element-wise form and the final fold of each reduction.
-var reducers = map[kernel.Opcode]struct {
-	identity      float32
-	combine, fold kernel.Opcode
-}{
-	kernel.OpSum:      {0, kernel.OpAdd, kernel.OpFoldSum},
-	kernel.OpGreatest: {float32(math.Inf(-1)), kernel.OpMax, kernel.OpFoldGreatest},
-	kernel.OpLeast:    {float32(math.Inf(1)), kernel.OpMin, kernel.OpFoldLeast},
+// reducers gives the element-wise form and the final fold of each reduction.
+var reducers = map[kernel.Opcode]struct{ combine, fold kernel.Opcode }{
+	kernel.OpSum:      {kernel.OpAdd, kernel.OpFoldSum},
+	kernel.OpGreatest: {kernel.OpMax, kernel.OpFoldGreatest},
+	kernel.OpLeast:    {kernel.OpMin, kernel.OpFoldLeast},
 }
 
 func (a *assembler) reduce(t *term) {
-	r := reducers[t.op]
 	a.compute(a.pass, t.args[0])
-	a.pass.add(t.op, instruction{})
-	a.compute(a.blocks, number(r.identity))
-	a.blocks.add(kernel.OpBegin, instruction{})
+	partial := instruction{temporary: &temporary{written: a.blocks, read: true}}
+	a.pass.add(t.op, partial)
 	a.startPass()
-	a.scalars.add(r.fold, instruction{})
+	a.scalars.add(reducers[t.op].fold, partial)
 	a.scalars.x = t
 	a.keep(a.scalars, t)
 }
@@ -221,10 +218,11 @@ func (a *assembler) keep(ph *phase, t *term) {
 		return
 	}
 	a.kept[t] = &temporary{written: ph}
+	op := kernel.OpKeep
 	if ph.count == 1 {
-		ph.add(kernel.OpSpread, instruction{temporary: a.kept[t]})
+		op = kernel.OpSpread
 	}
-	ph.add(kernel.OpKeep, instruction{temporary: a.kept[t]})
+	ph.add(op, instruction{temporary: a.kept[t]})
 }
 
 // link lays the temporaries out, and joins the phases.
@@ -236,7 +234,7 @@ func (a *assembler) link(row int) (p kernel.Program, scratch int) {
 				if !t.read {
 					continue
 				}
-				if in.Op == kernel.OpKeep {
+				if t.place == (kernel.Place{}) {
 					scratch = t.layOut(scratch, row)
 				}
 				in.Place = t.place
@@ -253,16 +251,19 @@ func (a *assembler) link(row int) (p kernel.Program, scratch int) {
 
 // layOut puts the temporary at an offset in scratch memory, and returns where it ends.
 func (t *temporary) layOut(offset, row int) int {
-	t.place = kernel.Place{Base: scratchBase, Offset: offset}
-	if t.written.count > 0 {
-		return offset + blockBytes
+	t.place = kernel.Place{Base: scratchBase, Offset: offset, Down: blockBytes}
+	if t.written.count == 0 {
+		t.place.Block = blockBytes
 	}
-	t.place.Block = blockBytes
 	if !t.long {
 		return offset + 4*kernel.Strip
 	}
-	t.place.Element = 4
-	return offset + 4*kernel.Strip*((row+kernel.Strip-1)/kernel.Strip)
+	// An odd number of blocks keeps the rows of a strip in different sets of the cache.
+	t.place.Element, t.place.Down = 4, blockBytes*((row+kernel.Block-1)/kernel.Block|1)
+	if row > kernel.ShortRow {
+		return offset + t.place.Down + 4*kernel.Strip
+	}
+	return offset + t.place.Down*kernel.StripBlocks
 }
 
 // mergeRoundings hands each rounding to the instruction before it, and drops one that a final store does anyway.

@@ -54,18 +54,19 @@ func (c *columns) bands() int { return (c.width + c.band - 1) / c.band }
 func (c *columns) contiguous() bool { return c.band == c.width }
 
 func (c *columns) assemble(op ops.Reduce, n *step.Node) {
-	dtype, r := n.In[0].DType, reducers[reductions[op.Kind]]
+	dtype, opcode := n.In[0].DType, reductions[op.Kind]
 	for i := range kernel.Block {
-		c.numbers[0][i], c.numbers[1][i] = r.identity, float32(c.height)
+		c.numbers[0][i], c.numbers[1][i] = kernel.Identity(opcode), float32(c.height)
 	}
 	partial := kernel.Place{Base: partialBase, Row: 4 * c.band, Element: 4, Block: blockBytes}
 	operand := kernel.Place{Base: operandBase, Row: c.width * c.size, Element: c.size, Block: c.size * kernel.Block}
 	if c.contiguous() {
 		partial.Row, operand.Row = 0, kernel.Block*operand.Row
 	}
+	partial.Down, operand.Down = partial.Row, operand.Row
 	upper := kernel.Place{Base: operandBase, Element: 4, Block: blockBytes}
 	keep := kernel.Instruction{Op: kernel.OpStore, Place: partial}
-	combine := kernel.Instruction{Op: r.combine, Place: partial}
+	combine := kernel.Instruction{Op: reducers[opcode].combine, Place: partial}
 	c.start = program(kernel.Instruction{Op: kernel.OpLoad, Place: kernel.Place{Base: columnNumbersBase}}, keep)
 	c.accumulate = program(kernel.Instruction{Op: loads[dtype], Place: operand}, combine, keep)
 	c.fold = program(kernel.Instruction{Op: kernel.OpLoad, Place: upper}, combine, keep)

@@ -158,7 +158,7 @@ func (a *array) alongRow() bool { return a.strides[len(a.strides)-1] != 0 }
 func (a *array) place() kernel.Place {
 	size := a.dtype.Size()
 	p := kernel.Place{Base: a.base, Row: a.strides[len(a.strides)-2] * size}
-	if a.alongRow() && !a.periodic {
+	if p.Down = p.Row; a.alongRow() && !a.periodic {
 		p.Element, p.Block = size, size*kernel.Block
 	}
 	return p

@@ -68,6 +68,7 @@ type Product struct {
 	Rows    []int32 // ascending offsets in bytes
 	Taps    *Taps
 	Blocks  int    // of columns: 1 to 4
+	Apart   int    // bytes from one block of B to the next, if they are not adjacent; see Stranded
 	Acc     []byte // rows of Blocks*Block words, with room for SpareRows more
 	Resume  bool   // go on from the sums that Acc holds
 	Ahead   []byte // will be read next, and is fetched into the cache meanwhile
@@ -75,10 +76,10 @@ type Product struct {
 
 // tileArgs is what the assembly knows of a Product or a Window. It changes the fields as it goes.
 type tileArgs struct {
-	a, b, acc                                        unsafe.Pointer
-	rows, taps                                       unsafe.Pointer
-	ahead                                            uintptr
-	m, k, blocks, accStride, aheadStep, resume, vnni int
+	a, b, acc                                               unsafe.Pointer
+	rows, taps                                              unsafe.Pointer
+	ahead                                                   uintptr
+	m, k, blocks, accStride, aheadStep, resume, vnni, apart int
 }
 
 var hasVNNI = cpu.X86.HasAVX512VNNI
@@ -116,18 +117,19 @@ func (p *Product) Run() {
 		return
 	}
 	blockSize := Block * p.Factors.Size()
-	all := newTileArgs(p.A, p.B, p.Acc, p.Rows, p.Taps, wordSize, p.Blocks*blockSize, p.Blocks)
-	all.resume = flag(p.Resume)
+	apart := max(p.Apart, blockSize)
+	all := newTileArgs(p.A, p.B, p.Acc, p.Rows, p.Taps, wordSize, (p.Blocks-1)*apart+blockSize, p.Blocks)
+	all.resume, all.apart = flag(p.Resume), apart
 	all.ahead, all.aheadStep = uintptr(all.acc), 0
 	if len(p.Ahead) > 0 {
 		all.ahead, all.aheadStep = uintptr(pointer(p.Ahead)), p.aheadStep()
 	}
 	for done := 0; done < p.Blocks; {
 		args := all
-		args.blocks = tileBlocks(all.m, p.Blocks-done)
+		args.blocks = p.tileBlocks(p.Blocks - done)
 		args.acc = unsafe.Add(all.acc, done*Block*wordSize)
 		if all.k > 0 {
-			args.b = unsafe.Add(all.b, done*blockSize)
+			args.b = unsafe.Add(all.b, done*apart)
 		}
 		switch p.Factors {
 		case Floats:
@@ -142,12 +144,16 @@ func (p *Product) Run() {
 	}
 }
 
+// Stranded reports whether a Product mostly takes one block of columns at a time. It is then faster if each
+// block of B has its taps together, Apart from the next block's.
+func Stranded() bool { return active == AVX2 || active == NEON }
+
 // tileBlocks returns how many of the blocks that are left the active instruction set takes at once.
-func tileBlocks(rows, left int) int {
+func (p *Product) tileBlocks(left int) int {
 	switch {
-	case active == AVX512 || active == Portable:
+	case !Stranded() && p.Apart == 0:
 		return left
-	case rows == 1:
+	case Stranded() && len(p.Rows) <= 2:
 		return min(left, 2)
 	}
 	return 1
@@ -156,7 +162,7 @@ func tileBlocks(rows, left int) int {
 // aheadStep spreads the fetching of Ahead over all taps of all tiles, at no more than a line for each.
 func (p *Product) aheadStep() int {
 	const tileHeight, line = 6, 64
-	tiles := (len(p.Rows) + tileHeight - 1) / tileHeight * (p.Blocks / tileBlocks(len(p.Rows), p.Blocks))
+	tiles := (len(p.Rows) + tileHeight - 1) / tileHeight * (p.Blocks / p.tileBlocks(p.Blocks))
 	return min(line, len(p.Ahead)/max(1, tiles*p.Taps.Len())+1)
 }
 
@@ -197,9 +203,9 @@ func dotPairs(a, b int32) int32 { return int32(int16(a))*int32(int16(b)) + (a>>1
 func portableTile[T float32 | int32](
 	p *tileArgs, start T, n int, load func(offset int) []T, update func(acc, a, b []T),
 ) {
-	width := p.blocks * Block
-	acc := at[T](p.acc, 0, p.m*width)
-	if p.resume == 0 {
+	sums := func(row int) []T { return at[T](p.acc, row*p.accStride, p.blocks*Block) }
+	for row := 0; row < p.m && p.resume == 0; row++ {
+		acc := sums(row)
 		for i := range acc {
 			acc[i] = start
 		}
@@ -207,7 +213,7 @@ func portableTile[T float32 | int32](
 	for _, t := range at[tap](p.taps, 0, p.k) {
 		b := load(int(t.b))
 		for i, row := range at[int32](p.rows, 0, p.m) {
-			update(acc[i*width:][:width], at[T](p.a, int(row)+int(t.a), n), b)
+			update(sums(i), at[T](p.a, int(row)+int(t.a), n), b)
 		}
 	}
 }

@@ -7,11 +7,11 @@ TEXT ·productFloatNEON(SB), NOSPLIT, $0-8
 	MOVD 64(R0), R1
 	CMP $2, R1
 	BNE endif1
-while2:
+while3:
 	MOVD 48(R0), R1
-	CMP $1, R1
-	BLT endif3
-	// A tile of 1 rows by 8 vectors.
+	CMP $2, R1
+	BLT endif4
+	// A tile of 2 rows by 8 vectors.
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -20,9 +20,17 @@ while2:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
 	MOVD 88(R0), R1
 	CMP $0, R1
-	BEQ endif4
+	BEQ endif5
 	MOVD 16(R0), R1
 	MOVD 72(R0), R2
 	FMOVQ 0(R1), F0
@@ -34,7 +42,137 @@ while2:
 	FMOVQ 96(R1), F6
 	FMOVQ 112(R1), F7
 	ADD R2<<0, R1
+	FMOVQ 0(R1), F8
+	FMOVQ 16(R1), F9
+	FMOVQ 32(R1), F10
+	FMOVQ 48(R1), F11
+	FMOVQ 64(R1), F12
+	FMOVQ 80(R1), F13
+	FMOVQ 96(R1), F14
+	FMOVQ 112(R1), F15
+	ADD R2<<0, R1
+endif5:
+	MOVD 0(R0), R1
+	MOVD 24(R0), R2
+	MOVW 0(R2), R3
+	ADD R1<<0, R3
+	MOVW 4(R2), R2
+	ADD R1<<0, R2
+	MOVD 40(R0), R1
+	MOVD 80(R0), R6
+	MOVD 32(R0), R7
+	MOVD 32(R0), R8
+	MOVD 8(R0), R9
+	MOVD 104(R0), R10
+	ADD R9<<0, R10
+	MOVD 56(R0), R11
+	ADD R11<<3, R8
+	CMP R8, R7
+	BGE endif6
+loop7:
+	MOVW 4(R7), R11
+	ADD R11<<0, R9, R16
+	FMOVQ 0(R16), F16
+	ADD R11<<0, R9, R16
+	FMOVQ 16(R16), F17
+	ADD R11<<0, R9, R16
+	FMOVQ 32(R16), F18
+	ADD R11<<0, R9, R16
+	FMOVQ 48(R16), F19
+	ADD R11<<0, R10, R16
+	FMOVQ 0(R16), F20
+	ADD R11<<0, R10, R16
+	FMOVQ 16(R16), F21
+	ADD R11<<0, R10, R16
+	FMOVQ 32(R16), F22
+	ADD R11<<0, R10, R16
+	FMOVQ 48(R16), F23
+	MOVW 0(R7), R11
+	ADD R11<<0, R3, R16
+	FMOVS 0(R16), F24
+	WORD $0x4f981200 // fmla(s[0]) v0, v16, v24
+	WORD $0x4f981221 // fmla(s[0]) v1, v17, v24
+	WORD $0x4f981242 // fmla(s[0]) v2, v18, v24
+	WORD $0x4f981263 // fmla(s[0]) v3, v19, v24
+	WORD $0x4f981284 // fmla(s[0]) v4, v20, v24
+	WORD $0x4f9812a5 // fmla(s[0]) v5, v21, v24
+	WORD $0x4f9812c6 // fmla(s[0]) v6, v22, v24
+	WORD $0x4f9812e7 // fmla(s[0]) v7, v23, v24
+	ADD R11<<0, R2, R16
+	FMOVS 0(R16), F24
+	WORD $0x4f981208 // fmla(s[0]) v8, v16, v24
+	WORD $0x4f981229 // fmla(s[0]) v9, v17, v24
+	WORD $0x4f98124a // fmla(s[0]) v10, v18, v24
+	WORD $0x4f98126b // fmla(s[0]) v11, v19, v24
+	WORD $0x4f98128c // fmla(s[0]) v12, v20, v24
+	WORD $0x4f9812ad // fmla(s[0]) v13, v21, v24
+	WORD $0x4f9812ce // fmla(s[0]) v14, v22, v24
+	WORD $0x4f9812ef // fmla(s[0]) v15, v23, v24
+	PRFM 0(R1), PLDL2KEEP
+	ADD R6<<0, R1
+	ADD $8, R7
+	CMP R8, R7
+	BLT loop7
+endif6:
+	MOVD R1, 40(R0)
+	MOVD 16(R0), R1
+	MOVD 72(R0), R2
+	FMOVQ F0, 0(R1)
+	FMOVQ F1, 16(R1)
+	FMOVQ F2, 32(R1)
+	FMOVQ F3, 48(R1)
+	FMOVQ F4, 64(R1)
+	FMOVQ F5, 80(R1)
+	FMOVQ F6, 96(R1)
+	FMOVQ F7, 112(R1)
+	ADD R2<<0, R1
+	FMOVQ F8, 0(R1)
+	FMOVQ F9, 16(R1)
+	FMOVQ F10, 32(R1)
+	FMOVQ F11, 48(R1)
+	FMOVQ F12, 64(R1)
+	FMOVQ F13, 80(R1)
+	FMOVQ F14, 96(R1)
+	FMOVQ F15, 112(R1)
+	ADD R2<<0, R1
+	MOVD R1, 16(R0)
+	MOVD 24(R0), R1
+	ADD $8, R1
+	MOVD R1, 24(R0)
+	MOVD 48(R0), R1
+	ADD $-2, R1
+	MOVD R1, 48(R0)
+	B while3
 endif4:
+rest2:
+while8:
+	MOVD 48(R0), R1
+	CMP $1, R1
+	BLT endif9
+	// A tile of 1 rows by 8 vectors.
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD 88(R0), R1
+	CMP $0, R1
+	BEQ endif10
+	MOVD 16(R0), R1
+	MOVD 72(R0), R2
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	FMOVQ 64(R1), F4
+	FMOVQ 80(R1), F5
+	FMOVQ 96(R1), F6
+	FMOVQ 112(R1), F7
+	ADD R2<<0, R1
+endif10:
 	MOVD 0(R0), R1
 	MOVD 24(R0), R2
 	MOVD 48(R0), R3
@@ -45,30 +183,32 @@ endif4:
 	MOVD 32(R0), R6
 	MOVD 32(R0), R7
 	MOVD 8(R0), R8
-	MOVD 56(R0), R9
-	ADD R9<<3, R7
+	MOVD 104(R0), R9
+	ADD R8<<0, R9
+	MOVD 56(R0), R10
+	ADD R10<<3, R7
 	CMP R7, R6
-	BGE endif5
-loop6:
-	MOVW 4(R6), R9
-	ADD R9<<0, R8, R16
+	BGE endif11
+loop12:
+	MOVW 4(R6), R10
+	ADD R10<<0, R8, R16
 	FMOVQ 0(R16), F8
-	ADD R9<<0, R8, R16
+	ADD R10<<0, R8, R16
 	FMOVQ 16(R16), F9
-	ADD R9<<0, R8, R16
+	ADD R10<<0, R8, R16
 	FMOVQ 32(R16), F10
-	ADD R9<<0, R8, R16
+	ADD R10<<0, R8, R16
 	FMOVQ 48(R16), F11
-	ADD R9<<0, R8, R16
-	FMOVQ 64(R16), F12
-	ADD R9<<0, R8, R16
-	FMOVQ 80(R16), F13
-	ADD R9<<0, R8, R16
-	FMOVQ 96(R16), F14
-	ADD R9<<0, R8, R16
-	FMOVQ 112(R16), F15
-	MOVW 0(R6), R9
-	ADD R9<<0, R2, R16
+	ADD R10<<0, R9, R16
+	FMOVQ 0(R16), F12
+	ADD R10<<0, R9, R16
+	FMOVQ 16(R16), F13
+	ADD R10<<0, R9, R16
+	FMOVQ 32(R16), F14
+	ADD R10<<0, R9, R16
+	FMOVQ 48(R16), F15
+	MOVW 0(R6), R10
+	ADD R10<<0, R2, R16
 	FMOVS 0(R16), F16
 	WORD $0x4f901100 // fmla(s[0]) v0, v8, v16
 	WORD $0x4f901121 // fmla(s[0]) v1, v9, v16
@@ -82,8 +222,8 @@ loop6:
 	ADD R3<<0, R1
 	ADD $8, R6
 	CMP R7, R6
-	BLT loop6
-endif5:
+	BLT loop12
+endif11:
 	MOVD R1, 40(R0)
 	MOVD 16(R0), R1
 	MOVD 72(R0), R2
@@ -103,19 +243,25 @@ endif5:
 	MOVD 48(R0), R1
 	ADD $-1, R1
 	MOVD R1, 48(R0)
-	B while2
-endif3:
+	B while8
+endif9:
 	MOVD $0, R1
 	MOVD R1, 16(R0)
 	MOVD R1, 24(R0)
 endif1:
 	MOVD 64(R0), R1
 	CMP $1, R1
-	BNE endif7
-while8:
+	BNE endif13
+while15:
 	MOVD 48(R0), R1
 	CMP $6, R1
-	BLT endif9
+	BLT endif16
+	MOVD 48(R0), R1
+	CMP $7, R1
+	BEQ rest14
+	MOVD 48(R0), R1
+	CMP $8, R1
+	BEQ rest14
 	// A tile of 6 rows by 4 vectors.
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
@@ -143,7 +289,7 @@ while8:
 	VMOVI $0, V23.B16
 	MOVD 88(R0), R1
 	CMP $0, R1
-	BEQ endif10
+	BEQ endif17
 	MOVD 16(R0), R1
 	MOVD 72(R0), R2
 	FMOVQ 0(R1), F0
@@ -176,7 +322,7 @@ while8:
 	FMOVQ 32(R1), F22
 	FMOVQ 48(R1), F23
 	ADD R2<<0, R1
-endif10:
+endif17:
 	MOVD 0(R0), R1
 	MOVD 24(R0), R2
 	MOVW 0(R2), R3
@@ -199,8 +345,8 @@ endif10:
 	MOVD 56(R0), R14
 	ADD R14<<3, R12
 	CMP R12, R11
-	BGE endif11
-loop12:
+	BGE endif18
+loop19:
 	MOVW 4(R11), R14
 	ADD R14<<0, R13, R16
 	FMOVQ 0(R16), F24
@@ -251,8 +397,8 @@ loop12:
 	ADD R10<<0, R1
 	ADD $8, R11
 	CMP R12, R11
-	BLT loop12
-endif11:
+	BLT loop19
+endif18:
 	MOVD R1, 40(R0)
 	MOVD 16(R0), R1
 	MOVD 72(R0), R2
@@ -293,13 +439,14 @@ endif11:
 	MOVD 48(R0), R1
 	ADD $-6, R1
 	MOVD R1, 48(R0)
-	B while8
-endif9:
-while13:
+	B while15
+endif16:
+rest14:
+while20:
 	MOVD 48(R0), R1
 	CMP $1, R1
-	BLT endif14
-	// A tile of 2 rows by 4 vectors.
+	BLT endif21
+	// A tile of 4 rows by 4 vectors.
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -308,9 +455,17 @@ while13:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
 	MOVD 88(R0), R1
 	CMP $0, R1
-	BEQ endif15
+	BEQ endif22
 	MOVD 16(R0), R1
 	MOVD 72(R0), R2
 	FMOVQ 0(R1), F0
@@ -323,56 +478,90 @@ while13:
 	FMOVQ 32(R1), F6
 	FMOVQ 48(R1), F7
 	ADD R2<<0, R1
-endif15:
+	FMOVQ 0(R1), F8
+	FMOVQ 16(R1), F9
+	FMOVQ 32(R1), F10
+	FMOVQ 48(R1), F11
+	ADD R2<<0, R1
+	FMOVQ 0(R1), F12
+	FMOVQ 16(R1), F13
+	FMOVQ 32(R1), F14
+	FMOVQ 48(R1), F15
+	ADD R2<<0, R1
+endif22:
 	MOVD 0(R0), R1
 	MOVD 24(R0), R2
 	MOVD 48(R0), R3
 	MOVW 0(R2), R6
 	ADD R1<<0, R6
 	CMP $2, R3
-	BLT endif16
+	BLT endif23
 	ADD $4, R2
-endif16:
+endif23:
+	MOVW 0(R2), R7
+	ADD R1<<0, R7
+	CMP $3, R3
+	BLT endif24
+	ADD $4, R2
+endif24:
+	MOVW 0(R2), R8
+	ADD R1<<0, R8
+	CMP $4, R3
+	BLT endif25
+	ADD $4, R2
+endif25:
 	MOVW 0(R2), R2
 	ADD R1<<0, R2
 	MOVD 40(R0), R1
 	MOVD 80(R0), R3
-	MOVD 32(R0), R7
-	MOVD 32(R0), R8
-	MOVD 8(R0), R9
-	MOVD 56(R0), R10
-	ADD R10<<3, R8
-	CMP R8, R7
-	BGE endif17
-loop18:
-	MOVW 4(R7), R10
-	ADD R10<<0, R9, R16
-	FMOVQ 0(R16), F8
-	ADD R10<<0, R9, R16
-	FMOVQ 16(R16), F9
-	ADD R10<<0, R9, R16
-	FMOVQ 32(R16), F10
-	ADD R10<<0, R9, R16
-	FMOVQ 48(R16), F11
-	MOVW 0(R7), R10
-	ADD R10<<0, R6, R16
-	FMOVS 0(R16), F12
-	WORD $0x4f8c1100 // fmla(s[0]) v0, v8, v12
-	WORD $0x4f8c1121 // fmla(s[0]) v1, v9, v12
-	WORD $0x4f8c1142 // fmla(s[0]) v2, v10, v12
-	WORD $0x4f8c1163 // fmla(s[0]) v3, v11, v12
-	ADD R10<<0, R2, R16
-	FMOVS 0(R16), F12
-	WORD $0x4f8c1104 // fmla(s[0]) v4, v8, v12
-	WORD $0x4f8c1125 // fmla(s[0]) v5, v9, v12
-	WORD $0x4f8c1146 // fmla(s[0]) v6, v10, v12
-	WORD $0x4f8c1167 // fmla(s[0]) v7, v11, v12
+	MOVD 32(R0), R9
+	MOVD 32(R0), R10
+	MOVD 8(R0), R11
+	MOVD 56(R0), R12
+	ADD R12<<3, R10
+	CMP R10, R9
+	BGE endif26
+loop27:
+	MOVW 4(R9), R12
+	ADD R12<<0, R11, R16
+	FMOVQ 0(R16), F16
+	ADD R12<<0, R11, R16
+	FMOVQ 16(R16), F17
+	ADD R12<<0, R11, R16
+	FMOVQ 32(R16), F18
+	ADD R12<<0, R11, R16
+	FMOVQ 48(R16), F19
+	MOVW 0(R9), R12
+	ADD R12<<0, R6, R16
+	FMOVS 0(R16), F20
+	WORD $0x4f941200 // fmla(s[0]) v0, v16, v20
+	WORD $0x4f941221 // fmla(s[0]) v1, v17, v20
+	WORD $0x4f941242 // fmla(s[0]) v2, v18, v20
+	WORD $0x4f941263 // fmla(s[0]) v3, v19, v20
+	ADD R12<<0, R7, R16
+	FMOVS 0(R16), F20
+	WORD $0x4f941204 // fmla(s[0]) v4, v16, v20
+	WORD $0x4f941225 // fmla(s[0]) v5, v17, v20
+	WORD $0x4f941246 // fmla(s[0]) v6, v18, v20
+	WORD $0x4f941267 // fmla(s[0]) v7, v19, v20
+	ADD R12<<0, R8, R16
+	FMOVS 0(R16), F20
+	WORD $0x4f941208 // fmla(s[0]) v8, v16, v20
+	WORD $0x4f941229 // fmla(s[0]) v9, v17, v20
+	WORD $0x4f94124a // fmla(s[0]) v10, v18, v20
+	WORD $0x4f94126b // fmla(s[0]) v11, v19, v20
+	ADD R12<<0, R2, R16
+	FMOVS 0(R16), F20
+	WORD $0x4f94120c // fmla(s[0]) v12, v16, v20
+	WORD $0x4f94122d // fmla(s[0]) v13, v17, v20
+	WORD $0x4f94124e // fmla(s[0]) v14, v18, v20
+	WORD $0x4f94126f // fmla(s[0]) v15, v19, v20
 	PRFM 0(R1), PLDL2KEEP
 	ADD R3<<0, R1
-	ADD $8, R7
-	CMP R8, R7
-	BLT loop18
-endif17:
+	ADD $8, R9
+	CMP R10, R9
+	BLT loop27
+endif26:
 	MOVD R1, 40(R0)
 	MOVD 16(R0), R1
 	MOVD 72(R0), R2
@@ -386,19 +575,29 @@ endif17:
 	FMOVQ F6, 32(R1)
 	FMOVQ F7, 48(R1)
 	ADD R2<<0, R1
+	FMOVQ F8, 0(R1)
+	FMOVQ F9, 16(R1)
+	FMOVQ F10, 32(R1)
+	FMOVQ F11, 48(R1)
+	ADD R2<<0, R1
+	FMOVQ F12, 0(R1)
+	FMOVQ F13, 16(R1)
+	FMOVQ F14, 32(R1)
+	FMOVQ F15, 48(R1)
+	ADD R2<<0, R1
 	MOVD R1, 16(R0)
 	MOVD 24(R0), R1
-	ADD $8, R1
+	ADD $16, R1
 	MOVD R1, 24(R0)
 	MOVD 48(R0), R1
-	ADD $-2, R1
+	ADD $-4, R1
 	MOVD R1, 48(R0)
-	B while13
-endif14:
+	B while20
+endif21:
 	MOVD $0, R1
 	MOVD R1, 16(R0)
 	MOVD R1, 24(R0)
-endif7:
+endif13:
 	RET
 
 TEXT ·productHalfNEON(SB), NOSPLIT, $0-8
@@ -406,11 +605,11 @@ TEXT ·productHalfNEON(SB), NOSPLIT, $0-8
 	MOVD 64(R0), R1
 	CMP $2, R1
 	BNE endif1
-while2:
+while3:
 	MOVD 48(R0), R1
-	CMP $1, R1
-	BLT endif3
-	// A tile of 1 rows by 8 vectors.
+	CMP $2, R1
+	BLT endif4
+	// A tile of 2 rows by 8 vectors.
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -419,9 +618,17 @@ while2:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
 	MOVD 88(R0), R1
 	CMP $0, R1
-	BEQ endif4
+	BEQ endif5
 	MOVD 16(R0), R1
 	MOVD 72(R0), R2
 	FMOVQ 0(R1), F0
@@ -433,7 +640,145 @@ while2:
 	FMOVQ 96(R1), F6
 	FMOVQ 112(R1), F7
 	ADD R2<<0, R1
+	FMOVQ 0(R1), F8
+	FMOVQ 16(R1), F9
+	FMOVQ 32(R1), F10
+	FMOVQ 48(R1), F11
+	FMOVQ 64(R1), F12
+	FMOVQ 80(R1), F13
+	FMOVQ 96(R1), F14
+	FMOVQ 112(R1), F15
+	ADD R2<<0, R1
+endif5:
+	MOVD 0(R0), R1
+	MOVD 24(R0), R2
+	MOVW 0(R2), R3
+	ADD R1<<0, R3
+	MOVW 4(R2), R2
+	ADD R1<<0, R2
+	MOVD 40(R0), R1
+	MOVD 80(R0), R6
+	MOVD 32(R0), R7
+	MOVD 32(R0), R8
+	MOVD 8(R0), R9
+	MOVD 104(R0), R10
+	ADD R9<<0, R10
+	MOVD 56(R0), R11
+	ADD R11<<3, R8
+	CMP R8, R7
+	BGE endif6
+loop7:
+	MOVW 4(R7), R11
+	ADD R11<<0, R9, R16
+	FMOVD 0(R16), F16
+	WORD $0x0e217a10 // fcvtl v16, v16
+	ADD R11<<0, R9, R16
+	FMOVD 8(R16), F17
+	WORD $0x0e217a31 // fcvtl v17, v17
+	ADD R11<<0, R9, R16
+	FMOVD 16(R16), F18
+	WORD $0x0e217a52 // fcvtl v18, v18
+	ADD R11<<0, R9, R16
+	FMOVD 24(R16), F19
+	WORD $0x0e217a73 // fcvtl v19, v19
+	ADD R11<<0, R10, R16
+	FMOVD 0(R16), F20
+	WORD $0x0e217a94 // fcvtl v20, v20
+	ADD R11<<0, R10, R16
+	FMOVD 8(R16), F21
+	WORD $0x0e217ab5 // fcvtl v21, v21
+	ADD R11<<0, R10, R16
+	FMOVD 16(R16), F22
+	WORD $0x0e217ad6 // fcvtl v22, v22
+	ADD R11<<0, R10, R16
+	FMOVD 24(R16), F23
+	WORD $0x0e217af7 // fcvtl v23, v23
+	MOVW 0(R7), R11
+	ADD R11<<0, R3, R16
+	FMOVS 0(R16), F24
+	WORD $0x4f981200 // fmla(s[0]) v0, v16, v24
+	WORD $0x4f981221 // fmla(s[0]) v1, v17, v24
+	WORD $0x4f981242 // fmla(s[0]) v2, v18, v24
+	WORD $0x4f981263 // fmla(s[0]) v3, v19, v24
+	WORD $0x4f981284 // fmla(s[0]) v4, v20, v24
+	WORD $0x4f9812a5 // fmla(s[0]) v5, v21, v24
+	WORD $0x4f9812c6 // fmla(s[0]) v6, v22, v24
+	WORD $0x4f9812e7 // fmla(s[0]) v7, v23, v24
+	ADD R11<<0, R2, R16
+	FMOVS 0(R16), F24
+	WORD $0x4f981208 // fmla(s[0]) v8, v16, v24
+	WORD $0x4f981229 // fmla(s[0]) v9, v17, v24
+	WORD $0x4f98124a // fmla(s[0]) v10, v18, v24
+	WORD $0x4f98126b // fmla(s[0]) v11, v19, v24
+	WORD $0x4f98128c // fmla(s[0]) v12, v20, v24
+	WORD $0x4f9812ad // fmla(s[0]) v13, v21, v24
+	WORD $0x4f9812ce // fmla(s[0]) v14, v22, v24
+	WORD $0x4f9812ef // fmla(s[0]) v15, v23, v24
+	PRFM 0(R1), PLDL2KEEP
+	ADD R6<<0, R1
+	ADD $8, R7
+	CMP R8, R7
+	BLT loop7
+endif6:
+	MOVD R1, 40(R0)
+	MOVD 16(R0), R1
+	MOVD 72(R0), R2
+	FMOVQ F0, 0(R1)
+	FMOVQ F1, 16(R1)
+	FMOVQ F2, 32(R1)
+	FMOVQ F3, 48(R1)
+	FMOVQ F4, 64(R1)
+	FMOVQ F5, 80(R1)
+	FMOVQ F6, 96(R1)
+	FMOVQ F7, 112(R1)
+	ADD R2<<0, R1
+	FMOVQ F8, 0(R1)
+	FMOVQ F9, 16(R1)
+	FMOVQ F10, 32(R1)
+	FMOVQ F11, 48(R1)
+	FMOVQ F12, 64(R1)
+	FMOVQ F13, 80(R1)
+	FMOVQ F14, 96(R1)
+	FMOVQ F15, 112(R1)
+	ADD R2<<0, R1
+	MOVD R1, 16(R0)
+	MOVD 24(R0), R1
+	ADD $8, R1
+	MOVD R1, 24(R0)
+	MOVD 48(R0), R1
+	ADD $-2, R1
+	MOVD R1, 48(R0)
+	B while3
 endif4:
+rest2:
+while8:
+	MOVD 48(R0), R1
+	CMP $1, R1
+	BLT endif9
+	// A tile of 1 rows by 8 vectors.
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD 88(R0), R1
+	CMP $0, R1
+	BEQ endif10
+	MOVD 16(R0), R1
+	MOVD 72(R0), R2
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	FMOVQ 64(R1), F4
+	FMOVQ 80(R1), F5
+	FMOVQ 96(R1), F6
+	FMOVQ 112(R1), F7
+	ADD R2<<0, R1
+endif10:
 	MOVD 0(R0), R1
 	MOVD 24(R0), R2
 	MOVD 48(R0), R3
@@ -444,38 +789,40 @@ endif4:
 	MOVD 32(R0), R6
 	MOVD 32(R0), R7
 	MOVD 8(R0), R8
-	MOVD 56(R0), R9
-	ADD R9<<3, R7
+	MOVD 104(R0), R9
+	ADD R8<<0, R9
+	MOVD 56(R0), R10
+	ADD R10<<3, R7
 	CMP R7, R6
-	BGE endif5
-loop6:
-	MOVW 4(R6), R9
-	ADD R9<<0, R8, R16
+	BGE endif11
+loop12:
+	MOVW 4(R6), R10
+	ADD R10<<0, R8, R16
 	FMOVD 0(R16), F8
 	WORD $0x0e217908 // fcvtl v8, v8
-	ADD R9<<0, R8, R16
+	ADD R10<<0, R8, R16
 	FMOVD 8(R16), F9
 	WORD $0x0e217929 // fcvtl v9, v9
-	ADD R9<<0, R8, R16
+	ADD R10<<0, R8, R16
 	FMOVD 16(R16), F10
 	WORD $0x0e21794a // fcvtl v10, v10
-	ADD R9<<0, R8, R16
+	ADD R10<<0, R8, R16
 	FMOVD 24(R16), F11
 	WORD $0x0e21796b // fcvtl v11, v11
-	ADD R9<<0, R8, R16
-	FMOVD 32(R16), F12
+	ADD R10<<0, R9, R16
+	FMOVD 0(R16), F12
 	WORD $0x0e21798c // fcvtl v12, v12
-	ADD R9<<0, R8, R16
-	FMOVD 40(R16), F13
+	ADD R10<<0, R9, R16
+	FMOVD 8(R16), F13
 	WORD $0x0e2179ad // fcvtl v13, v13
-	ADD R9<<0, R8, R16
-	FMOVD 48(R16), F14
+	ADD R10<<0, R9, R16
+	FMOVD 16(R16), F14
 	WORD $0x0e2179ce // fcvtl v14, v14
-	ADD R9<<0, R8, R16
-	FMOVD 56(R16), F15
+	ADD R10<<0, R9, R16
+	FMOVD 24(R16), F15
 	WORD $0x0e2179ef // fcvtl v15, v15
-	MOVW 0(R6), R9
-	ADD R9<<0, R2, R16
+	MOVW 0(R6), R10
+	ADD R10<<0, R2, R16
 	FMOVS 0(R16), F16
 	WORD $0x4f901100 // fmla(s[0]) v0, v8, v16
 	WORD $0x4f901121 // fmla(s[0]) v1, v9, v16
@@ -489,8 +836,8 @@ loop6:
 	ADD R3<<0, R1
 	ADD $8, R6
 	CMP R7, R6
-	BLT loop6
-endif5:
+	BLT loop12
+endif11:
 	MOVD R1, 40(R0)
 	MOVD 16(R0), R1
 	MOVD 72(R0), R2
@@ -510,19 +857,25 @@ endif5:
 	MOVD 48(R0), R1
 	ADD $-1, R1
 	MOVD R1, 48(R0)
-	B while2
-endif3:
+	B while8
+endif9:
 	MOVD $0, R1
 	MOVD R1, 16(R0)
 	MOVD R1, 24(R0)
 endif1:
 	MOVD 64(R0), R1
 	CMP $1, R1
-	BNE endif7
-while8:
+	BNE endif13
+while15:
 	MOVD 48(R0), R1
 	CMP $6, R1
-	BLT endif9
+	BLT endif16
+	MOVD 48(R0), R1
+	CMP $7, R1
+	BEQ rest14
+	MOVD 48(R0), R1
+	CMP $8, R1
+	BEQ rest14
 	// A tile of 6 rows by 4 vectors.
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
@@ -550,7 +903,7 @@ while8:
 	VMOVI $0, V23.B16
 	MOVD 88(R0), R1
 	CMP $0, R1
-	BEQ endif10
+	BEQ endif17
 	MOVD 16(R0), R1
 	MOVD 72(R0), R2
 	FMOVQ 0(R1), F0
@@ -583,7 +936,7 @@ while8:
 	FMOVQ 32(R1), F22
 	FMOVQ 48(R1), F23
 	ADD R2<<0, R1
-endif10:
+endif17:
 	MOVD 0(R0), R1
 	MOVD 24(R0), R2
 	MOVW 0(R2), R3
@@ -606,8 +959,8 @@ endif10:
 	MOVD 56(R0), R14
 	ADD R14<<3, R12
 	CMP R12, R11
-	BGE endif11
-loop12:
+	BGE endif18
+loop19:
 	MOVW 4(R11), R14
 	ADD R14<<0, R13, R16
 	FMOVD 0(R16), F24
@@ -662,8 +1015,8 @@ loop12:
 	ADD R10<<0, R1
 	ADD $8, R11
 	CMP R12, R11
-	BLT loop12
-endif11:
+	BLT loop19
+endif18:
 	MOVD R1, 40(R0)
 	MOVD 16(R0), R1
 	MOVD 72(R0), R2
@@ -704,13 +1057,14 @@ endif11:
 	MOVD 48(R0), R1
 	ADD $-6, R1
 	MOVD R1, 48(R0)
-	B while8
-endif9:
-while13:
+	B while15
+endif16:
+rest14:
+while20:
 	MOVD 48(R0), R1
 	CMP $1, R1
-	BLT endif14
-	// A tile of 2 rows by 4 vectors.
+	BLT endif21
+	// A tile of 4 rows by 4 vectors.
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -719,9 +1073,17 @@ while13:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
 	MOVD 88(R0), R1
 	CMP $0, R1
-	BEQ endif15
+	BEQ endif22
 	MOVD 16(R0), R1
 	MOVD 72(R0), R2
 	FMOVQ 0(R1), F0
@@ -734,60 +1096,94 @@ while13:
 	FMOVQ 32(R1), F6
 	FMOVQ 48(R1), F7
 	ADD R2<<0, R1
-endif15:
+	FMOVQ 0(R1), F8
+	FMOVQ 16(R1), F9
+	FMOVQ 32(R1), F10
+	FMOVQ 48(R1), F11
+	ADD R2<<0, R1
+	FMOVQ 0(R1), F12
+	FMOVQ 16(R1), F13
+	FMOVQ 32(R1), F14
+	FMOVQ 48(R1), F15
+	ADD R2<<0, R1
+endif22:
 	MOVD 0(R0), R1
 	MOVD 24(R0), R2
 	MOVD 48(R0), R3
 	MOVW 0(R2), R6
 	ADD R1<<0, R6
 	CMP $2, R3
-	BLT endif16
+	BLT endif23
 	ADD $4, R2
-endif16:
+endif23:
+	MOVW 0(R2), R7
+	ADD R1<<0, R7
+	CMP $3, R3
+	BLT endif24
+	ADD $4, R2
+endif24:
+	MOVW 0(R2), R8
+	ADD R1<<0, R8
+	CMP $4, R3
+	BLT endif25
+	ADD $4, R2
+endif25:
 	MOVW 0(R2), R2
 	ADD R1<<0, R2
 	MOVD 40(R0), R1
 	MOVD 80(R0), R3
-	MOVD 32(R0), R7
-	MOVD 32(R0), R8
-	MOVD 8(R0), R9
-	MOVD 56(R0), R10
-	ADD R10<<3, R8
-	CMP R8, R7
-	BGE endif17
-loop18:
-	MOVW 4(R7), R10
-	ADD R10<<0, R9, R16
-	FMOVD 0(R16), F8
-	WORD $0x0e217908 // fcvtl v8, v8
-	ADD R10<<0, R9, R16
-	FMOVD 8(R16), F9
-	WORD $0x0e217929 // fcvtl v9, v9
-	ADD R10<<0, R9, R16
-	FMOVD 16(R16), F10
-	WORD $0x0e21794a // fcvtl v10, v10
-	ADD R10<<0, R9, R16
-	FMOVD 24(R16), F11
-	WORD $0x0e21796b // fcvtl v11, v11
-	MOVW 0(R7), R10
-	ADD R10<<0, R6, R16
-	FMOVS 0(R16), F12
-	WORD $0x4f8c1100 // fmla(s[0]) v0, v8, v12
-	WORD $0x4f8c1121 // fmla(s[0]) v1, v9, v12
-	WORD $0x4f8c1142 // fmla(s[0]) v2, v10, v12
-	WORD $0x4f8c1163 // fmla(s[0]) v3, v11, v12
-	ADD R10<<0, R2, R16
-	FMOVS 0(R16), F12
-	WORD $0x4f8c1104 // fmla(s[0]) v4, v8, v12
-	WORD $0x4f8c1125 // fmla(s[0]) v5, v9, v12
-	WORD $0x4f8c1146 // fmla(s[0]) v6, v10, v12
-	WORD $0x4f8c1167 // fmla(s[0]) v7, v11, v12
+	MOVD 32(R0), R9
+	MOVD 32(R0), R10
+	MOVD 8(R0), R11
+	MOVD 56(R0), R12
+	ADD R12<<3, R10
+	CMP R10, R9
+	BGE endif26
+loop27:
+	MOVW 4(R9), R12
+	ADD R12<<0, R11, R16
+	FMOVD 0(R16), F16
+	WORD $0x0e217a10 // fcvtl v16, v16
+	ADD R12<<0, R11, R16
+	FMOVD 8(R16), F17
+	WORD $0x0e217a31 // fcvtl v17, v17
+	ADD R12<<0, R11, R16
+	FMOVD 16(R16), F18
+	WORD $0x0e217a52 // fcvtl v18, v18
+	ADD R12<<0, R11, R16
+	FMOVD 24(R16), F19
+	WORD $0x0e217a73 // fcvtl v19, v19
+	MOVW 0(R9), R12
+	ADD R12<<0, R6, R16
+	FMOVS 0(R16), F20
+	WORD $0x4f941200 // fmla(s[0]) v0, v16, v20
+	WORD $0x4f941221 // fmla(s[0]) v1, v17, v20
+	WORD $0x4f941242 // fmla(s[0]) v2, v18, v20
+	WORD $0x4f941263 // fmla(s[0]) v3, v19, v20
+	ADD R12<<0, R7, R16
+	FMOVS 0(R16), F20
+	WORD $0x4f941204 // fmla(s[0]) v4, v16, v20
+	WORD $0x4f941225 // fmla(s[0]) v5, v17, v20
+	WORD $0x4f941246 // fmla(s[0]) v6, v18, v20
+	WORD $0x4f941267 // fmla(s[0]) v7, v19, v20
+	ADD R12<<0, R8, R16
+	FMOVS 0(R16), F20
+	WORD $0x4f941208 // fmla(s[0]) v8, v16, v20
+	WORD $0x4f941229 // fmla(s[0]) v9, v17, v20
+	WORD $0x4f94124a // fmla(s[0]) v10, v18, v20
+	WORD $0x4f94126b // fmla(s[0]) v11, v19, v20
+	ADD R12<<0, R2, R16
+	FMOVS 0(R16), F20
+	WORD $0x4f94120c // fmla(s[0]) v12, v16, v20
+	WORD $0x4f94122d // fmla(s[0]) v13, v17, v20
+	WORD $0x4f94124e // fmla(s[0]) v14, v18, v20
+	WORD $0x4f94126f // fmla(s[0]) v15, v19, v20
 	PRFM 0(R1), PLDL2KEEP
 	ADD R3<<0, R1
-	ADD $8, R7
-	CMP R8, R7
-	BLT loop18
-endif17:
+	ADD $8, R9
+	CMP R10, R9
+	BLT loop27
+endif26:
 	MOVD R1, 40(R0)
 	MOVD 16(R0), R1
 	MOVD 72(R0), R2
@@ -801,19 +1197,29 @@ endif17:
 	FMOVQ F6, 32(R1)
 	FMOVQ F7, 48(R1)
 	ADD R2<<0, R1
+	FMOVQ F8, 0(R1)
+	FMOVQ F9, 16(R1)
+	FMOVQ F10, 32(R1)
+	FMOVQ F11, 48(R1)
+	ADD R2<<0, R1
+	FMOVQ F12, 0(R1)
+	FMOVQ F13, 16(R1)
+	FMOVQ F14, 32(R1)
+	FMOVQ F15, 48(R1)
+	ADD R2<<0, R1
 	MOVD R1, 16(R0)
 	MOVD 24(R0), R1
-	ADD $8, R1
+	ADD $16, R1
 	MOVD R1, 24(R0)
 	MOVD 48(R0), R1
-	ADD $-2, R1
+	ADD $-4, R1
 	MOVD R1, 48(R0)
-	B while13
-endif14:
+	B while20
+endif21:
 	MOVD $0, R1
 	MOVD R1, 16(R0)
 	MOVD R1, 24(R0)
-endif7:
+endif13:
 	RET
 
 TEXT ·productPairsNEON(SB), NOSPLIT, $0-8
@@ -821,11 +1227,11 @@ TEXT ·productPairsNEON(SB), NOSPLIT, $0-8
 	MOVD 64(R0), R1
 	CMP $2, R1
 	BNE endif1
-while2:
+while3:
 	MOVD 48(R0), R1
-	CMP $1, R1
-	BLT endif3
-	// A tile of 1 rows by 8 vectors.
+	CMP $2, R1
+	BLT endif4
+	// A tile of 2 rows by 8 vectors.
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -834,9 +1240,17 @@ while2:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
 	MOVD 88(R0), R1
 	CMP $0, R1
-	BEQ endif4
+	BEQ endif5
 	MOVD 16(R0), R1
 	MOVD 72(R0), R2
 	FMOVQ 0(R1), F0
@@ -848,7 +1262,187 @@ while2:
 	FMOVQ 96(R1), F6
 	FMOVQ 112(R1), F7
 	ADD R2<<0, R1
+	FMOVQ 0(R1), F8
+	FMOVQ 16(R1), F9
+	FMOVQ 32(R1), F10
+	FMOVQ 48(R1), F11
+	FMOVQ 64(R1), F12
+	FMOVQ 80(R1), F13
+	FMOVQ 96(R1), F14
+	FMOVQ 112(R1), F15
+	ADD R2<<0, R1
+endif5:
+	MOVD 0(R0), R1
+	MOVD 24(R0), R2
+	MOVW 0(R2), R3
+	ADD R1<<0, R3
+	MOVW 4(R2), R2
+	ADD R1<<0, R2
+	MOVD 40(R0), R1
+	MOVD 80(R0), R6
+	MOVD 32(R0), R7
+	MOVD 32(R0), R8
+	MOVD 8(R0), R9
+	MOVD 104(R0), R10
+	ADD R9<<0, R10
+	MOVD 56(R0), R11
+	ADD R11<<3, R8
+	CMP R8, R7
+	BGE endif6
+loop7:
+	MOVW 4(R7), R11
+	ADD R11<<0, R9, R16
+	FMOVQ 0(R16), F16
+	ADD R11<<0, R9, R16
+	FMOVQ 16(R16), F17
+	ADD R11<<0, R9, R16
+	FMOVQ 32(R16), F18
+	ADD R11<<0, R9, R16
+	FMOVQ 48(R16), F19
+	ADD R11<<0, R10, R16
+	FMOVQ 0(R16), F20
+	ADD R11<<0, R10, R16
+	FMOVQ 16(R16), F21
+	ADD R11<<0, R10, R16
+	FMOVQ 32(R16), F22
+	ADD R11<<0, R10, R16
+	FMOVQ 48(R16), F23
+	MOVW 0(R7), R11
+	ADD R11<<0, R3, R16
+	FMOVS 0(R16), F24
+	VDUP V24.S[0], V24.S4
+	WORD $0x0e78c219 // smull v25, v16, v24
+	WORD $0x4e78c21a // smull2 v26, v16, v24
+	WORD $0x4ebabf39 // addp v25, v25, v26
+	WORD $0x4eb98400 // add v0, v0, v25
+	WORD $0x0e78c239 // smull v25, v17, v24
+	WORD $0x4e78c23a // smull2 v26, v17, v24
+	WORD $0x4ebabf39 // addp v25, v25, v26
+	WORD $0x4eb98421 // add v1, v1, v25
+	WORD $0x0e78c259 // smull v25, v18, v24
+	WORD $0x4e78c25a // smull2 v26, v18, v24
+	WORD $0x4ebabf39 // addp v25, v25, v26
+	WORD $0x4eb98442 // add v2, v2, v25
+	WORD $0x0e78c279 // smull v25, v19, v24
+	WORD $0x4e78c27a // smull2 v26, v19, v24
+	WORD $0x4ebabf39 // addp v25, v25, v26
+	WORD $0x4eb98463 // add v3, v3, v25
+	WORD $0x0e78c299 // smull v25, v20, v24
+	WORD $0x4e78c29a // smull2 v26, v20, v24
+	WORD $0x4ebabf39 // addp v25, v25, v26
+	WORD $0x4eb98484 // add v4, v4, v25
+	WORD $0x0e78c2b9 // smull v25, v21, v24
+	WORD $0x4e78c2ba // smull2 v26, v21, v24
+	WORD $0x4ebabf39 // addp v25, v25, v26
+	WORD $0x4eb984a5 // add v5, v5, v25
+	WORD $0x0e78c2d9 // smull v25, v22, v24
+	WORD $0x4e78c2da // smull2 v26, v22, v24
+	WORD $0x4ebabf39 // addp v25, v25, v26
+	WORD $0x4eb984c6 // add v6, v6, v25
+	WORD $0x0e78c2f9 // smull v25, v23, v24
+	WORD $0x4e78c2f8 // smull2 v24, v23, v24
+	WORD $0x4eb8bf38 // addp v24, v25, v24
+	WORD $0x4eb884e7 // add v7, v7, v24
+	ADD R11<<0, R2, R16
+	FMOVS 0(R16), F24
+	VDUP V24.S[0], V24.S4
+	WORD $0x0e78c219 // smull v25, v16, v24
+	WORD $0x4e78c210 // smull2 v16, v16, v24
+	WORD $0x4eb0bf30 // addp v16, v25, v16
+	WORD $0x4eb08508 // add v8, v8, v16
+	WORD $0x0e78c230 // smull v16, v17, v24
+	WORD $0x4e78c231 // smull2 v17, v17, v24
+	WORD $0x4eb1be10 // addp v16, v16, v17
+	WORD $0x4eb08529 // add v9, v9, v16
+	WORD $0x0e78c250 // smull v16, v18, v24
+	WORD $0x4e78c251 // smull2 v17, v18, v24
+	WORD $0x4eb1be10 // addp v16, v16, v17
+	WORD $0x4eb0854a // add v10, v10, v16
+	WORD $0x0e78c270 // smull v16, v19, v24
+	WORD $0x4e78c271 // smull2 v17, v19, v24
+	WORD $0x4eb1be10 // addp v16, v16, v17
+	WORD $0x4eb0856b // add v11, v11, v16
+	WORD $0x0e78c290 // smull v16, v20, v24
+	WORD $0x4e78c291 // smull2 v17, v20, v24
+	WORD $0x4eb1be10 // addp v16, v16, v17
+	WORD $0x4eb0858c // add v12, v12, v16
+	WORD $0x0e78c2b0 // smull v16, v21, v24
+	WORD $0x4e78c2b1 // smull2 v17, v21, v24
+	WORD $0x4eb1be10 // addp v16, v16, v17
+	WORD $0x4eb085ad // add v13, v13, v16
+	WORD $0x0e78c2d0 // smull v16, v22, v24
+	WORD $0x4e78c2d1 // smull2 v17, v22, v24
+	WORD $0x4eb1be10 // addp v16, v16, v17
+	WORD $0x4eb085ce // add v14, v14, v16
+	WORD $0x0e78c2f0 // smull v16, v23, v24
+	WORD $0x4e78c2f1 // smull2 v17, v23, v24
+	WORD $0x4eb1be10 // addp v16, v16, v17
+	WORD $0x4eb085ef // add v15, v15, v16
+	PRFM 0(R1), PLDL2KEEP
+	ADD R6<<0, R1
+	ADD $8, R7
+	CMP R8, R7
+	BLT loop7
+endif6:
+	MOVD R1, 40(R0)
+	MOVD 16(R0), R1
+	MOVD 72(R0), R2
+	FMOVQ F0, 0(R1)
+	FMOVQ F1, 16(R1)
+	FMOVQ F2, 32(R1)
+	FMOVQ F3, 48(R1)
+	FMOVQ F4, 64(R1)
+	FMOVQ F5, 80(R1)
+	FMOVQ F6, 96(R1)
+	FMOVQ F7, 112(R1)
+	ADD R2<<0, R1
+	FMOVQ F8, 0(R1)
+	FMOVQ F9, 16(R1)
+	FMOVQ F10, 32(R1)
+	FMOVQ F11, 48(R1)
+	FMOVQ F12, 64(R1)
+	FMOVQ F13, 80(R1)
+	FMOVQ F14, 96(R1)
+	FMOVQ F15, 112(R1)
+	ADD R2<<0, R1
+	MOVD R1, 16(R0)
+	MOVD 24(R0), R1
+	ADD $8, R1
+	MOVD R1, 24(R0)
+	MOVD 48(R0), R1
+	ADD $-2, R1
+	MOVD R1, 48(R0)
+	B while3
 endif4:
+rest2:
+while8:
+	MOVD 48(R0), R1
+	CMP $1, R1
+	BLT endif9
+	// A tile of 1 rows by 8 vectors.
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	MOVD 88(R0), R1
+	CMP $0, R1
+	BEQ endif10
+	MOVD 16(R0), R1
+	MOVD 72(R0), R2
+	FMOVQ 0(R1), F0
+	FMOVQ 16(R1), F1
+	FMOVQ 32(R1), F2
+	FMOVQ 48(R1), F3
+	FMOVQ 64(R1), F4
+	FMOVQ 80(R1), F5
+	FMOVQ 96(R1), F6
+	FMOVQ 112(R1), F7
+	ADD R2<<0, R1
+endif10:
 	MOVD 0(R0), R1
 	MOVD 24(R0), R2
 	MOVD 48(R0), R3
@@ -859,30 +1453,32 @@ endif4:
 	MOVD 32(R0), R6
 	MOVD 32(R0), R7
 	MOVD 8(R0), R8
-	MOVD 56(R0), R9
-	ADD R9<<3, R7
+	MOVD 104(R0), R9
+	ADD R8<<0, R9
+	MOVD 56(R0), R10
+	ADD R10<<3, R7
 	CMP R7, R6
-	BGE endif5
-loop6:
-	MOVW 4(R6), R9
-	ADD R9<<0, R8, R16
+	BGE endif11
+loop12:
+	MOVW 4(R6), R10
+	ADD R10<<0, R8, R16
 	FMOVQ 0(R16), F8
-	ADD R9<<0, R8, R16
+	ADD R10<<0, R8, R16
 	FMOVQ 16(R16), F9
-	ADD R9<<0, R8, R16
+	ADD R10<<0, R8, R16
 	FMOVQ 32(R16), F10
-	ADD R9<<0, R8, R16
+	ADD R10<<0, R8, R16
 	FMOVQ 48(R16), F11
-	ADD R9<<0, R8, R16
-	FMOVQ 64(R16), F12
-	ADD R9<<0, R8, R16
-	FMOVQ 80(R16), F13
-	ADD R9<<0, R8, R16
-	FMOVQ 96(R16), F14
-	ADD R9<<0, R8, R16
-	FMOVQ 112(R16), F15
-	MOVW 0(R6), R9
-	ADD R9<<0, R2, R16
+	ADD R10<<0, R9, R16
+	FMOVQ 0(R16), F12
+	ADD R10<<0, R9, R16
+	FMOVQ 16(R16), F13
+	ADD R10<<0, R9, R16
+	FMOVQ 32(R16), F14
+	ADD R10<<0, R9, R16
+	FMOVQ 48(R16), F15
+	MOVW 0(R6), R10
+	ADD R10<<0, R2, R16
 	FMOVS 0(R16), F16
 	VDUP V16.S[0], V16.S4
 	WORD $0x0e70c111 // smull v17, v8, v16
@@ -921,8 +1517,8 @@ loop6:
 	ADD R3<<0, R1
 	ADD $8, R6
 	CMP R7, R6
-	BLT loop6
-endif5:
+	BLT loop12
+endif11:
 	MOVD R1, 40(R0)
 	MOVD 16(R0), R1
 	MOVD 72(R0), R2
@@ -942,19 +1538,28 @@ endif5:
 	MOVD 48(R0), R1
 	ADD $-1, R1
 	MOVD R1, 48(R0)
-	B while2
-endif3:
+	B while8
+endif9:
 	MOVD $0, R1
 	MOVD R1, 16(R0)
 	MOVD R1, 24(R0)
 endif1:
 	MOVD 64(R0), R1
 	CMP $1, R1
-	BNE endif7
-while8:
+	BNE endif13
+while15:
 	MOVD 48(R0), R1
 	CMP $5, R1
-	BLT endif9
+	BLT endif16
+	MOVD 48(R0), R1
+	CMP $6, R1
+	BEQ rest14
+	MOVD 48(R0), R1
+	CMP $7, R1
+	BEQ rest14
+	MOVD 48(R0), R1
+	CMP $8, R1
+	BEQ rest14
 	// A tile of 5 rows by 4 vectors.
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
@@ -978,7 +1583,7 @@ while8:
 	VMOVI $0, V19.B16
 	MOVD 88(R0), R1
 	CMP $0, R1
-	BEQ endif10
+	BEQ endif17
 	MOVD 16(R0), R1
 	MOVD 72(R0), R2
 	FMOVQ 0(R1), F0
@@ -1006,7 +1611,7 @@ while8:
 	FMOVQ 32(R1), F18
 	FMOVQ 48(R1), F19
 	ADD R2<<0, R1
-endif10:
+endif17:
 	MOVD 0(R0), R1
 	MOVD 24(R0), R2
 	MOVW 0(R2), R3
@@ -1027,8 +1632,8 @@ endif10:
 	MOVD 56(R0), R13
 	ADD R13<<3, R11
 	CMP R11, R10
-	BGE endif11
-loop12:
+	BGE endif18
+loop19:
 	MOVW 4(R10), R13
 	ADD R13<<0, R12, R16
 	FMOVQ 0(R16), F20
@@ -1138,8 +1743,8 @@ loop12:
 	ADD R9<<0, R1
 	ADD $8, R10
 	CMP R11, R10
-	BLT loop12
-endif11:
+	BLT loop19
+endif18:
 	MOVD R1, 40(R0)
 	MOVD 16(R0), R1
 	MOVD 72(R0), R2
@@ -1175,13 +1780,14 @@ endif11:
 	MOVD 48(R0), R1
 	ADD $-5, R1
 	MOVD R1, 48(R0)
-	B while8
-endif9:
-while13:
+	B while15
+endif16:
+rest14:
+while20:
 	MOVD 48(R0), R1
 	CMP $1, R1
-	BLT endif14
-	// A tile of 2 rows by 4 vectors.
+	BLT endif21
+	// A tile of 4 rows by 4 vectors.
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
@@ -1190,9 +1796,17 @@ while13:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
 	MOVD 88(R0), R1
 	CMP $0, R1
-	BEQ endif15
+	BEQ endif22
 	MOVD 16(R0), R1
 	MOVD 72(R0), R2
 	FMOVQ 0(R1), F0
@@ -1205,82 +1819,142 @@ while13:
 	FMOVQ 32(R1), F6
 	FMOVQ 48(R1), F7
 	ADD R2<<0, R1
-endif15:
+	FMOVQ 0(R1), F8
+	FMOVQ 16(R1), F9
+	FMOVQ 32(R1), F10
+	FMOVQ 48(R1), F11
+	ADD R2<<0, R1
+	FMOVQ 0(R1), F12
+	FMOVQ 16(R1), F13
+	FMOVQ 32(R1), F14
+	FMOVQ 48(R1), F15
+	ADD R2<<0, R1
+endif22:
 	MOVD 0(R0), R1
 	MOVD 24(R0), R2
 	MOVD 48(R0), R3
 	MOVW 0(R2), R6
 	ADD R1<<0, R6
 	CMP $2, R3
-	BLT endif16
+	BLT endif23
 	ADD $4, R2
-endif16:
+endif23:
+	MOVW 0(R2), R7
+	ADD R1<<0, R7
+	CMP $3, R3
+	BLT endif24
+	ADD $4, R2
+endif24:
+	MOVW 0(R2), R8
+	ADD R1<<0, R8
+	CMP $4, R3
+	BLT endif25
+	ADD $4, R2
+endif25:
 	MOVW 0(R2), R2
 	ADD R1<<0, R2
 	MOVD 40(R0), R1
 	MOVD 80(R0), R3
-	MOVD 32(R0), R7
-	MOVD 32(R0), R8
-	MOVD 8(R0), R9
-	MOVD 56(R0), R10
-	ADD R10<<3, R8
-	CMP R8, R7
-	BGE endif17
-loop18:
-	MOVW 4(R7), R10
-	ADD R10<<0, R9, R16
-	FMOVQ 0(R16), F8
-	ADD R10<<0, R9, R16
-	FMOVQ 16(R16), F9
-	ADD R10<<0, R9, R16
-	FMOVQ 32(R16), F10
-	ADD R10<<0, R9, R16
-	FMOVQ 48(R16), F11
-	MOVW 0(R7), R10
-	ADD R10<<0, R6, R16
-	FMOVS 0(R16), F12
-	VDUP V12.S[0], V12.S4
-	WORD $0x0e6cc10d // smull v13, v8, v12
-	WORD $0x4e6cc10e // smull2 v14, v8, v12
-	WORD $0x4eaebdad // addp v13, v13, v14
-	WORD $0x4ead8400 // add v0, v0, v13
-	WORD $0x0e6cc12d // smull v13, v9, v12
-	WORD $0x4e6cc12e // smull2 v14, v9, v12
-	WORD $0x4eaebdad // addp v13, v13, v14
-	WORD $0x4ead8421 // add v1, v1, v13
-	WORD $0x0e6cc14d // smull v13, v10, v12
-	WORD $0x4e6cc14e // smull2 v14, v10, v12
-	WORD $0x4eaebdad // addp v13, v13, v14
-	WORD $0x4ead8442 // add v2, v2, v13
-	WORD $0x0e6cc16d // smull v13, v11, v12
-	WORD $0x4e6cc16c // smull2 v12, v11, v12
-	WORD $0x4eacbdac // addp v12, v13, v12
-	WORD $0x4eac8463 // add v3, v3, v12
-	ADD R10<<0, R2, R16
-	FMOVS 0(R16), F12
-	VDUP V12.S[0], V12.S4
-	WORD $0x0e6cc10d // smull v13, v8, v12
-	WORD $0x4e6cc108 // smull2 v8, v8, v12
-	WORD $0x4ea8bda8 // addp v8, v13, v8
-	WORD $0x4ea88484 // add v4, v4, v8
-	WORD $0x0e6cc128 // smull v8, v9, v12
-	WORD $0x4e6cc129 // smull2 v9, v9, v12
-	WORD $0x4ea9bd08 // addp v8, v8, v9
-	WORD $0x4ea884a5 // add v5, v5, v8
-	WORD $0x0e6cc148 // smull v8, v10, v12
-	WORD $0x4e6cc149 // smull2 v9, v10, v12
-	WORD $0x4ea9bd08 // addp v8, v8, v9
-	WORD $0x4ea884c6 // add v6, v6, v8
-	WORD $0x0e6cc168 // smull v8, v11, v12
-	WORD $0x4e6cc169 // smull2 v9, v11, v12
-	WORD $0x4ea9bd08 // addp v8, v8, v9
-	WORD $0x4ea884e7 // add v7, v7, v8
+	MOVD 32(R0), R9
+	MOVD 32(R0), R10
+	MOVD 8(R0), R11
+	MOVD 56(R0), R12
+	ADD R12<<3, R10
+	CMP R10, R9
+	BGE endif26
+loop27:
+	MOVW 4(R9), R12
+	ADD R12<<0, R11, R16
+	FMOVQ 0(R16), F16
+	ADD R12<<0, R11, R16
+	FMOVQ 16(R16), F17
+	ADD R12<<0, R11, R16
+	FMOVQ 32(R16), F18
+	ADD R12<<0, R11, R16
+	FMOVQ 48(R16), F19
+	MOVW 0(R9), R12
+	ADD R12<<0, R6, R16
+	FMOVS 0(R16), F20
+	VDUP V20.S[0], V20.S4
+	WORD $0x0e74c215 // smull v21, v16, v20
+	WORD $0x4e74c216 // smull2 v22, v16, v20
+	WORD $0x4eb6beb5 // addp v21, v21, v22
+	WORD $0x4eb58400 // add v0, v0, v21
+	WORD $0x0e74c235 // smull v21, v17, v20
+	WORD $0x4e74c236 // smull2 v22, v17, v20
+	WORD $0x4eb6beb5 // addp v21, v21, v22
+	WORD $0x4eb58421 // add v1, v1, v21
+	WORD $0x0e74c255 // smull v21, v18, v20
+	WORD $0x4e74c256 // smull2 v22, v18, v20
+	WORD $0x4eb6beb5 // addp v21, v21, v22
+	WORD $0x4eb58442 // add v2, v2, v21
+	WORD $0x0e74c275 // smull v21, v19, v20
+	WORD $0x4e74c274 // smull2 v20, v19, v20
+	WORD $0x4eb4beb4 // addp v20, v21, v20
+	WORD $0x4eb48463 // add v3, v3, v20
+	ADD R12<<0, R7, R16
+	FMOVS 0(R16), F20
+	VDUP V20.S[0], V20.S4
+	WORD $0x0e74c215 // smull v21, v16, v20
+	WORD $0x4e74c216 // smull2 v22, v16, v20
+	WORD $0x4eb6beb5 // addp v21, v21, v22
+	WORD $0x4eb58484 // add v4, v4, v21
+	WORD $0x0e74c235 // smull v21, v17, v20
+	WORD $0x4e74c236 // smull2 v22, v17, v20
+	WORD $0x4eb6beb5 // addp v21, v21, v22
+	WORD $0x4eb584a5 // add v5, v5, v21
+	WORD $0x0e74c255 // smull v21, v18, v20
+	WORD $0x4e74c256 // smull2 v22, v18, v20
+	WORD $0x4eb6beb5 // addp v21, v21, v22
+	WORD $0x4eb584c6 // add v6, v6, v21
+	WORD $0x0e74c275 // smull v21, v19, v20
+	WORD $0x4e74c274 // smull2 v20, v19, v20
+	WORD $0x4eb4beb4 // addp v20, v21, v20
+	WORD $0x4eb484e7 // add v7, v7, v20
+	ADD R12<<0, R8, R16
+	FMOVS 0(R16), F20
+	VDUP V20.S[0], V20.S4
+	WORD $0x0e74c215 // smull v21, v16, v20
+	WORD $0x4e74c216 // smull2 v22, v16, v20
+	WORD $0x4eb6beb5 // addp v21, v21, v22
+	WORD $0x4eb58508 // add v8, v8, v21
+	WORD $0x0e74c235 // smull v21, v17, v20
+	WORD $0x4e74c236 // smull2 v22, v17, v20
+	WORD $0x4eb6beb5 // addp v21, v21, v22
+	WORD $0x4eb58529 // add v9, v9, v21
+	WORD $0x0e74c255 // smull v21, v18, v20
+	WORD $0x4e74c256 // smull2 v22, v18, v20
+	WORD $0x4eb6beb5 // addp v21, v21, v22
+	WORD $0x4eb5854a // add v10, v10, v21
+	WORD $0x0e74c275 // smull v21, v19, v20
+	WORD $0x4e74c274 // smull2 v20, v19, v20
+	WORD $0x4eb4beb4 // addp v20, v21, v20
+	WORD $0x4eb4856b // add v11, v11, v20
+	ADD R12<<0, R2, R16
+	FMOVS 0(R16), F20
+	VDUP V20.S[0], V20.S4
+	WORD $0x0e74c215 // smull v21, v16, v20
+	WORD $0x4e74c210 // smull2 v16, v16, v20
+	WORD $0x4eb0beb0 // addp v16, v21, v16
+	WORD $0x4eb0858c // add v12, v12, v16
+	WORD $0x0e74c230 // smull v16, v17, v20
+	WORD $0x4e74c231 // smull2 v17, v17, v20
+	WORD $0x4eb1be10 // addp v16, v16, v17
+	WORD $0x4eb085ad // add v13, v13, v16
+	WORD $0x0e74c250 // smull v16, v18, v20
+	WORD $0x4e74c251 // smull2 v17, v18, v20
+	WORD $0x4eb1be10 // addp v16, v16, v17
+	WORD $0x4eb085ce // add v14, v14, v16
+	WORD $0x0e74c270 // smull v16, v19, v20
+	WORD $0x4e74c271 // smull2 v17, v19, v20
+	WORD $0x4eb1be10 // addp v16, v16, v17
+	WORD $0x4eb085ef // add v15, v15, v16
 	PRFM 0(R1), PLDL2KEEP
 	ADD R3<<0, R1
-	ADD $8, R7
-	CMP R8, R7
-	BLT loop18
-endif17:
+	ADD $8, R9
+	CMP R10, R9
+	BLT loop27
+endif26:
 	MOVD R1, 40(R0)
 	MOVD 16(R0), R1
 	MOVD 72(R0), R2
@@ -1294,17 +1968,27 @@ endif17:
 	FMOVQ F6, 32(R1)
 	FMOVQ F7, 48(R1)
 	ADD R2<<0, R1
+	FMOVQ F8, 0(R1)
+	FMOVQ F9, 16(R1)
+	FMOVQ F10, 32(R1)
+	FMOVQ F11, 48(R1)
+	ADD R2<<0, R1
+	FMOVQ F12, 0(R1)
+	FMOVQ F13, 16(R1)
+	FMOVQ F14, 32(R1)
+	FMOVQ F15, 48(R1)
+	ADD R2<<0, R1
 	MOVD R1, 16(R0)
 	MOVD 24(R0), R1
-	ADD $8, R1
+	ADD $16, R1
 	MOVD R1, 24(R0)
 	MOVD 48(R0), R1
-	ADD $-2, R1
+	ADD $-4, R1
 	MOVD R1, 48(R0)
-	B while13
-endif14:
+	B while20
+endif21:
 	MOVD $0, R1
 	MOVD R1, 16(R0)
 	MOVD R1, 24(R0)
-endif7:
+endif13:
 	RET

@@ -77,7 +77,7 @@ func productByDefinition(p *Product) []byte {
 	for n := range len(p.Rows) * width {
 		sum, j := want[n*wordSize:], n%width
 		for _, t := range p.Taps.list {
-			a, b := p.A[p.Rows[n/width]+t.a:], p.B[t.b:]
+			a, b := p.A[p.Rows[n/width]+t.a:], p.B[int(t.b)+j/Block*max(p.Apart-Block*p.Factors.Size(), 0):]
 			switch x, s := viewAs[float32](a)[0], viewAs[float32](sum); p.Factors {
 			case Floats:
 				s[0] = FMA(x, viewAs[float32](b)[j], s[0])
@@ -99,10 +99,14 @@ func TestProduct(t *testing.T) {
 			for n := range 4 * 26 {
 				blocks, m, k, edge := n%4+1, n/4+1, []int{0, 1, 2, 7, 33}[rng.IntN(5)], kerneltest.Edges[rng.IntN(2)]
 				width := blocks * Block
-				rows, taps, aLen := randomTables(rng, m, k, 1, width*factors.Size())
+				tapSize, apart := width*factors.Size(), 0
+				if rng.IntN(2) == 0 {
+					tapSize, apart = Block*factors.Size(), k*Block*factors.Size()
+				}
+				rows, taps, aLen := randomTables(rng, m, k, 1, tapSize)
 				taps.list = kerneltest.Guarded(t, edge, taps.list)
 				p := Product{
-					Factors: factors, Rows: kerneltest.Guarded(t, edge, rows), Taps: taps, Blocks: blocks,
+					Factors: factors, Rows: kerneltest.Guarded(t, edge, rows), Taps: taps, Blocks: blocks, Apart: apart,
 					A:      kerneltest.Guarded(t, edge, randomFactors(rng, factors, aLen, false)),
 					B:      kerneltest.Guarded(t, edge, randomFactors(rng, factors, k*width, true)),
 					Acc:    kerneltest.Guarded(t, edge, randomFactors(rng, factors, (m+SpareRows)*width, false)),

@@ -4,10 +4,10 @@
 
 TEXT ·windowProductAVX512(SB), NOSPLIT, $0-8
 	MOVQ p+0(FP), AX
-while1:
+while2:
 	MOVQ 48(AX), CX
 	CMPQ CX, $+8
-	JLT endif2
+	JLT endif3
 	// A tile of 8 rows by 1 vectors.
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
@@ -41,8 +41,8 @@ while1:
 	MOVQ 56(AX), R14
 	LEAQ (R12)(R14*8), R12
 	CMPQ CX, R12
-	JGE endif3
-loop4:
+	JGE endif4
+loop5:
 	MOVLQSX 4(CX), R14
 	VMOVUPS (R13)(R14*1), Z8
 	MOVLQSX (CX), R14
@@ -64,8 +64,8 @@ loop4:
 	VFMADD231PS Z8, Z9, Z7
 	ADDQ $+8, CX
 	CMPQ CX, R12
-	JLT loop4
-endif3:
+	JLT loop5
+endif4:
 	MOVQ 16(AX), CX
 	MOVQ 72(AX), DX
 	VMOVUPS Z0, (CX)
@@ -91,12 +91,13 @@ endif3:
 	MOVQ 48(AX), CX
 	ADDQ $-8, CX
 	MOVQ CX, 48(AX)
-	JMP while1
-endif2:
-while5:
+	JMP while2
+endif3:
+rest1:
+while6:
 	MOVQ 48(AX), CX
 	CMPQ CX, $+1
-	JLT endif6
+	JLT endif7
 	// A tile of 4 rows by 1 vectors.
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
@@ -108,21 +109,21 @@ while5:
 	MOVLQSX (DX), SI
 	ADDQ CX, SI
 	CMPQ BX, $+2
-	JLT endif7
-	ADDQ $+4, DX
-endif7:
-	MOVLQSX (DX), DI
-	ADDQ CX, DI
-	CMPQ BX, $+3
 	JLT endif8
 	ADDQ $+4, DX
 endif8:
-	MOVLQSX (DX), R8
-	ADDQ CX, R8
-	CMPQ BX, $+4
+	MOVLQSX (DX), DI
+	ADDQ CX, DI
+	CMPQ BX, $+3
 	JLT endif9
 	ADDQ $+4, DX
 endif9:
+	MOVLQSX (DX), R8
+	ADDQ CX, R8
+	CMPQ BX, $+4
+	JLT endif10
+	ADDQ $+4, DX
+endif10:
 	MOVLQSX (DX), DX
 	ADDQ CX, DX
 	MOVQ 32(AX), CX
@@ -131,8 +132,8 @@ endif9:
 	MOVQ 56(AX), R10
 	LEAQ (BX)(R10*8), BX
 	CMPQ CX, BX
-	JGE endif10
-loop11:
+	JGE endif11
+loop12:
 	MOVLQSX 4(CX), R10
 	VMOVUPS (R9)(R10*1), Z4
 	MOVLQSX (CX), R10
@@ -146,8 +147,8 @@ loop11:
 	VFMADD231PS Z4, Z5, Z3
 	ADDQ $+8, CX
 	CMPQ CX, BX
-	JLT loop11
-endif10:
+	JLT loop12
+endif11:
 	MOVQ 16(AX), CX
 	MOVQ 72(AX), DX
 	VMOVUPS Z0, (CX)
@@ -165,8 +166,8 @@ endif10:
 	MOVQ 48(AX), CX
 	ADDQ $-4, CX
 	MOVQ CX, 48(AX)
-	JMP while5
-endif6:
+	JMP while6
+endif7:
 	MOVQ $+0, CX
 	MOVQ CX, 16(AX)
 	MOVQ CX, 24(AX)
@@ -277,10 +278,10 @@ TEXT ·windowPairsAVX512(SB), NOSPLIT, $0-8
 	MOVQ 96(AX), CX
 	CMPQ CX, $+0
 	JEQ endif2
-while3:
+while4:
 	MOVQ 48(AX), CX
 	CMPQ CX, $+8
-	JLT endif4
+	JLT endif5
 	// A tile of 8 rows by 1 vectors.
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
@@ -314,8 +315,8 @@ while3:
 	MOVQ 56(AX), R14
 	LEAQ (R12)(R14*8), R12
 	CMPQ CX, R12
-	JGE endif5
-loop6:
+	JGE endif6
+loop7:
 	MOVLQSX 4(CX), R14
 	VMOVUPS (R13)(R14*1), Z8
 	MOVLQSX (CX), R14
@@ -337,8 +338,8 @@ loop6:
 	VPDPWSSD Z8, Z9, Z7
 	ADDQ $+8, CX
 	CMPQ CX, R12
-	JLT loop6
-endif5:
+	JLT loop7
+endif6:
 	MOVQ 16(AX), CX
 	MOVQ 72(AX), DX
 	VMOVUPS Z0, (CX)
@@ -364,12 +365,13 @@ endif5:
 	MOVQ 48(AX), CX
 	ADDQ $-8, CX
 	MOVQ CX, 48(AX)
-	JMP while3
-endif4:
-while7:
+	JMP while4
+endif5:
+rest3:
+while8:
 	MOVQ 48(AX), CX
 	CMPQ CX, $+1
-	JLT endif8
+	JLT endif9
 	// A tile of 4 rows by 1 vectors.
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
@@ -381,21 +383,21 @@ while7:
 	MOVLQSX (DX), SI
 	ADDQ CX, SI
 	CMPQ BX, $+2
-	JLT endif9
-	ADDQ $+4, DX
-endif9:
-	MOVLQSX (DX), DI
-	ADDQ CX, DI
-	CMPQ BX, $+3
 	JLT endif10
 	ADDQ $+4, DX
 endif10:
-	MOVLQSX (DX), R8
-	ADDQ CX, R8
-	CMPQ BX, $+4
+	MOVLQSX (DX), DI
+	ADDQ CX, DI
+	CMPQ BX, $+3
 	JLT endif11
 	ADDQ $+4, DX
 endif11:
+	MOVLQSX (DX), R8
+	ADDQ CX, R8
+	CMPQ BX, $+4
+	JLT endif12
+	ADDQ $+4, DX
+endif12:
 	MOVLQSX (DX), DX
 	ADDQ CX, DX
 	MOVQ 32(AX), CX
@@ -404,8 +406,8 @@ endif11:
 	MOVQ 56(AX), R10
 	LEAQ (BX)(R10*8), BX
 	CMPQ CX, BX
-	JGE endif12
-loop13:
+	JGE endif13
+loop14:
 	MOVLQSX 4(CX), R10
 	VMOVUPS (R9)(R10*1), Z4
 	MOVLQSX (CX), R10
@@ -419,8 +421,8 @@ loop13:
 	VPDPWSSD Z4, Z5, Z3
 	ADDQ $+8, CX
 	CMPQ CX, BX
-	JLT loop13
-endif12:
+	JLT loop14
+endif13:
 	MOVQ 16(AX), CX
 	MOVQ 72(AX), DX
 	VMOVUPS Z0, (CX)
@@ -438,17 +440,17 @@ endif12:
 	MOVQ 48(AX), CX
 	ADDQ $-4, CX
 	MOVQ CX, 48(AX)
-	JMP while7
-endif8:
+	JMP while8
+endif9:
 	MOVQ $+0, CX
 	MOVQ CX, 16(AX)
 	MOVQ CX, 24(AX)
 	JMP endif1
 endif2:
-while14:
+while16:
 	MOVQ 48(AX), CX
 	CMPQ CX, $+8
-	JLT endif15
+	JLT endif17
 	// A tile of 8 rows by 1 vectors.
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
@@ -482,8 +484,8 @@ while14:
 	MOVQ 56(AX), R14
 	LEAQ (R12)(R14*8), R12
 	CMPQ CX, R12
-	JGE endif16
-loop17:
+	JGE endif18
+loop19:
 	MOVLQSX 4(CX), R14
 	VMOVUPS (R13)(R14*1), Z8
 	MOVLQSX (CX), R14
@@ -513,8 +515,8 @@ loop17:
 	VPADDD Z8, Z7, Z7
 	ADDQ $+8, CX
 	CMPQ CX, R12
-	JLT loop17
-endif16:
+	JLT loop19
+endif18:
 	MOVQ 16(AX), CX
 	MOVQ 72(AX), DX
 	VMOVUPS Z0, (CX)
@@ -540,12 +542,13 @@ endif16:
 	MOVQ 48(AX), CX
 	ADDQ $-8, CX
 	MOVQ CX, 48(AX)
-	JMP while14
-endif15:
-while18:
+	JMP while16
+endif17:
+rest15:
+while20:
 	MOVQ 48(AX), CX
 	CMPQ CX, $+1
-	JLT endif19
+	JLT endif21
 	// A tile of 4 rows by 1 vectors.
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
@@ -557,21 +560,21 @@ while18:
 	MOVLQSX (DX), SI
 	ADDQ CX, SI
 	CMPQ BX, $+2
-	JLT endif20
-	ADDQ $+4, DX
-endif20:
-	MOVLQSX (DX), DI
-	ADDQ CX, DI
-	CMPQ BX, $+3
-	JLT endif21
-	ADDQ $+4, DX
-endif21:
-	MOVLQSX (DX), R8
-	ADDQ CX, R8
-	CMPQ BX, $+4
 	JLT endif22
 	ADDQ $+4, DX
 endif22:
+	MOVLQSX (DX), DI
+	ADDQ CX, DI
+	CMPQ BX, $+3
+	JLT endif23
+	ADDQ $+4, DX
+endif23:
+	MOVLQSX (DX), R8
+	ADDQ CX, R8
+	CMPQ BX, $+4
+	JLT endif24
+	ADDQ $+4, DX
+endif24:
 	MOVLQSX (DX), DX
 	ADDQ CX, DX
 	MOVQ 32(AX), CX
@@ -580,8 +583,8 @@ endif22:
 	MOVQ 56(AX), R10
 	LEAQ (BX)(R10*8), BX
 	CMPQ CX, BX
-	JGE endif23
-loop24:
+	JGE endif25
+loop26:
 	MOVLQSX 4(CX), R10
 	VMOVUPS (R9)(R10*1), Z4
 	MOVLQSX (CX), R10
@@ -599,8 +602,8 @@ loop24:
 	VPADDD Z4, Z3, Z3
 	ADDQ $+8, CX
 	CMPQ CX, BX
-	JLT loop24
-endif23:
+	JLT loop26
+endif25:
 	MOVQ 16(AX), CX
 	MOVQ 72(AX), DX
 	VMOVUPS Z0, (CX)
@@ -618,8 +621,8 @@ endif23:
 	MOVQ 48(AX), CX
 	ADDQ $-4, CX
 	MOVQ CX, 48(AX)
-	JMP while18
-endif19:
+	JMP while20
+endif21:
 	MOVQ $+0, CX
 	MOVQ CX, 16(AX)
 	MOVQ CX, 24(AX)
@@ -736,10 +739,10 @@ endif2:
 
 TEXT ·windowSumAVX512(SB), NOSPLIT, $0-8
 	MOVQ p+0(FP), AX
-while1:
+while2:
 	MOVQ 48(AX), CX
 	CMPQ CX, $+8
-	JLT endif2
+	JLT endif3
 	// A tile of 8 rows by 1 vectors.
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
@@ -773,8 +776,8 @@ while1:
 	MOVQ 56(AX), R13
 	LEAQ (R12)(R13*8), R12
 	CMPQ CX, R12
-	JGE endif3
-loop4:
+	JGE endif4
+loop5:
 	MOVLQSX 4(CX), R13
 	MOVLQSX (CX), R13
 	VMOVUPS (BX)(R13*1), Z8
@@ -795,8 +798,8 @@ loop4:
 	VADDPS Z8, Z7, Z7
 	ADDQ $+8, CX
 	CMPQ CX, R12
-	JLT loop4
-endif3:
+	JLT loop5
+endif4:
 	MOVQ 16(AX), CX
 	MOVQ 72(AX), DX
 	VMOVUPS Z0, (CX)
@@ -822,12 +825,13 @@ endif3:
 	MOVQ 48(AX), CX
 	ADDQ $-8, CX
 	MOVQ CX, 48(AX)
-	JMP while1
-endif2:
-while5:
+	JMP while2
+endif3:
+rest1:
+while6:
 	MOVQ 48(AX), CX
 	CMPQ CX, $+1
-	JLT endif6
+	JLT endif7
 	// A tile of 4 rows by 1 vectors.
 	VXORPS Z0, Z0, Z0
 	VXORPS Z1, Z1, Z1
@@ -839,21 +843,21 @@ while5:
 	MOVLQSX (DX), SI
 	ADDQ CX, SI
 	CMPQ BX, $+2
-	JLT endif7
-	ADDQ $+4, DX
-endif7:
-	MOVLQSX (DX), DI
-	ADDQ CX, DI
-	CMPQ BX, $+3
 	JLT endif8
 	ADDQ $+4, DX
 endif8:
-	MOVLQSX (DX), R8
-	ADDQ CX, R8
-	CMPQ BX, $+4
+	MOVLQSX (DX), DI
+	ADDQ CX, DI
+	CMPQ BX, $+3
 	JLT endif9
 	ADDQ $+4, DX
 endif9:
+	MOVLQSX (DX), R8
+	ADDQ CX, R8
+	CMPQ BX, $+4
+	JLT endif10
+	ADDQ $+4, DX
+endif10:
 	MOVLQSX (DX), DX
 	ADDQ CX, DX
 	MOVQ 32(AX), CX
@@ -862,8 +866,8 @@ endif9:
 	MOVQ 56(AX), R9
 	LEAQ (BX)(R9*8), BX
 	CMPQ CX, BX
-	JGE endif10
-loop11:
+	JGE endif11
+loop12:
 	MOVLQSX 4(CX), R9
 	MOVLQSX (CX), R9
 	VMOVUPS (SI)(R9*1), Z4
@@ -876,8 +880,8 @@ loop11:
 	VADDPS Z4, Z3, Z3
 	ADDQ $+8, CX
 	CMPQ CX, BX
-	JLT loop11
-endif10:
+	JLT loop12
+endif11:
 	MOVQ 16(AX), CX
 	MOVQ 72(AX), DX
 	VMOVUPS Z0, (CX)
@@ -895,8 +899,8 @@ endif10:
 	MOVQ 48(AX), CX
 	ADDQ $-4, CX
 	MOVQ CX, 48(AX)
-	JMP while5
-endif6:
+	JMP while6
+endif7:
 	MOVQ $+0, CX
 	MOVQ CX, 16(AX)
 	MOVQ CX, 24(AX)
@@ -1002,10 +1006,10 @@ endif2:
 
 TEXT ·windowMaxAVX512(SB), NOSPLIT, $0-8
 	MOVQ p+0(FP), AX
-while1:
+while2:
 	MOVQ 48(AX), CX
 	CMPQ CX, $+8
-	JLT endif2
+	JLT endif3
 	// A tile of 8 rows by 1 vectors.
 	VBROADCASTSS constants<>+0(SB), Z0
 	VBROADCASTSS constants<>+0(SB), Z1
@@ -1039,8 +1043,8 @@ while1:
 	MOVQ 56(AX), R13
 	LEAQ (R12)(R13*8), R12
 	CMPQ CX, R12
-	JGE endif3
-loop4:
+	JGE endif4
+loop5:
 	MOVLQSX 4(CX), R13
 	MOVLQSX (CX), R13
 	VMOVUPS (BX)(R13*1), Z8
@@ -1093,8 +1097,8 @@ loop4:
 	VSUBPS Z7, Z8, Z7
 	ADDQ $+8, CX
 	CMPQ CX, R12
-	JLT loop4
-endif3:
+	JLT loop5
+endif4:
 	MOVQ 16(AX), CX
 	MOVQ 72(AX), DX
 	VMOVUPS Z0, (CX)
@@ -1120,12 +1124,13 @@ endif3:
 	MOVQ 48(AX), CX
 	ADDQ $-8, CX
 	MOVQ CX, 48(AX)
-	JMP while1
-endif2:
-while5:
+	JMP while2
+endif3:
+rest1:
+while6:
 	MOVQ 48(AX), CX
 	CMPQ CX, $+1
-	JLT endif6
+	JLT endif7
 	// A tile of 4 rows by 1 vectors.
 	VBROADCASTSS constants<>+0(SB), Z0
 	VBROADCASTSS constants<>+0(SB), Z1
@@ -1137,21 +1142,21 @@ while5:
 	MOVLQSX (DX), SI
 	ADDQ CX, SI
 	CMPQ BX, $+2
-	JLT endif7
-	ADDQ $+4, DX
-endif7:
-	MOVLQSX (DX), DI
-	ADDQ CX, DI
-	CMPQ BX, $+3
 	JLT endif8
 	ADDQ $+4, DX
 endif8:
-	MOVLQSX (DX), R8
-	ADDQ CX, R8
-	CMPQ BX, $+4
+	MOVLQSX (DX), DI
+	ADDQ CX, DI
+	CMPQ BX, $+3
 	JLT endif9
 	ADDQ $+4, DX
 endif9:
+	MOVLQSX (DX), R8
+	ADDQ CX, R8
+	CMPQ BX, $+4
+	JLT endif10
+	ADDQ $+4, DX
+endif10:
 	MOVLQSX (DX), DX
 	ADDQ CX, DX
 	MOVQ 32(AX), CX
@@ -1160,8 +1165,8 @@ endif9:
 	MOVQ 56(AX), R9
 	LEAQ (BX)(R9*8), BX
 	CMPQ CX, BX
-	JGE endif10
-loop11:
+	JGE endif11
+loop12:
 	MOVLQSX 4(CX), R9
 	MOVLQSX (CX), R9
 	VMOVUPS (SI)(R9*1), Z4
@@ -1190,8 +1195,8 @@ loop11:
 	VSUBPS Z3, Z4, Z3
 	ADDQ $+8, CX
 	CMPQ CX, BX
-	JLT loop11
-endif10:
+	JLT loop12
+endif11:
 	MOVQ 16(AX), CX
 	MOVQ 72(AX), DX
 	VMOVUPS Z0, (CX)
@@ -1209,8 +1214,8 @@ endif10:
 	MOVQ 48(AX), CX
 	ADDQ $-4, CX
 	MOVQ CX, 48(AX)
-	JMP while5
-endif6:
+	JMP while6
+endif7:
 	MOVQ $+0, CX
 	MOVQ CX, 16(AX)
 	MOVQ CX, 24(AX)

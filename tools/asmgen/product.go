@@ -51,17 +51,20 @@ func eachWidth(r record, e vec.Elem, pairs bool, update func(acc, b []vec.V, a v
 	type shape struct{ blocks, tall, low int }
 	shapes := []shape{{4, 6, 2}, {3, 8, 3}, {2, 8, 4}, {1, 8, 8}}
 	if f.Target != vec.AVX512 {
-		shapes = []shape{{2, 1, 1}, {1, 6, 2}}
+		shapes = []shape{{2, 2, 1}, {1, 6, 4}}
 	}
 	if f.Target == vec.NEON && pairs {
 		shapes[1].tall = 5 // a product of pairs takes two more registers
 	}
 	for _, s := range shapes {
-		vectors := s.blocks * f.Parts()
+		vectors, strands := s.blocks*f.Parts(), s.blocks
+		if f.Target == vec.AVX512 {
+			strands = 1 // its blocks are adjacent
+		}
 		f.If(r.get("blocks").Eq(s.blocks), func() {
 			tiling{
 				vectors: vectors, tall: s.tall, low: s.low, resumable: true, prefetches: true,
-				load: loadVectors(f, e, vectors), update: update,
+				strands: strands, load: loadVectors(f, e, vectors/strands), update: update,
 			}.emit(r)
 		})
 	}

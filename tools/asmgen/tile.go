@@ -12,7 +12,7 @@ const tileArgs = `type tileArgs struct {
 	a, b, acc unsafe.Pointer
 	rows, taps unsafe.Pointer
 	ahead uintptr
-	m, k, blocks, accStride, aheadStep, resume, vnni int
+	m, k, blocks, accStride, aheadStep, resume, vnni, apart int
 }`
 
 const (
@@ -76,15 +76,23 @@ type tiling struct {
 	resumable  bool
 	prefetches bool
 
-	// load reads what all rows share at one tap, and update applies it to one row.
-	load   func(b vec.Mem) []vec.V
-	update func(acc, b []vec.V, a vec.Mem)
+	// load reads what all rows share at one tap, from each of so many strands of b. update applies it to one row.
+	strands int
+	load    func(b vec.Mem) []vec.V
+	update  func(acc, b []vec.V, a vec.Mem)
 }
 
 // emit covers all m rows with tiles.
 func (t tiling) emit(r record) {
 	if t.tall > t.low {
-		r.while("m", t.tall, func() { t.tile(r, t.tall) })
+		rest := r.f.NewLabel("rest")
+		r.while("m", t.tall, func() {
+			for m := t.tall + 1; m <= 2*t.low; m++ { // two low tiles are less than a tall and a low one
+				r.f.JumpIf(r.get("m").Eq(m), rest)
+			}
+			t.tile(r, t.tall)
+		})
+		r.f.Here(rest)
 	}
 	r.while("m", 1, func() { t.tile(r, t.low) })
 	r.forget("acc", "rows")
@@ -117,10 +125,19 @@ func (t tiling) walkTaps(r record, acc [][]vec.V, rows []vec.R) {
 	if prefetches {
 		ahead, step = r.get("ahead"), r.get("aheadStep")
 	}
-	tap, end, b := r.get("taps"), r.get("taps"), r.get("b")
+	tap, end, strands := r.get("taps"), r.get("taps"), []vec.R{r.get("b")}
+	for len(strands) < t.strands {
+		next := r.get("apart")
+		f.Advance(next, strands[len(strands)-1], 1)
+		strands = append(strands, next)
+	}
 	f.Advance(end, r.get("k"), tapSize)
 	f.While(tap.Below(end), func() {
-		shared := t.load(b.Plus(f.LoadInt32(tap.At(offsetSize)), 1))
+		var shared []vec.V
+		offset := f.LoadInt32(tap.At(offsetSize))
+		for _, b := range strands {
+			shared = append(shared, t.load(b.Plus(offset, 1))...)
+		}
 		column := f.LoadInt32(tap.At(0))
 		for i, row := range rows {
 			t.update(acc[i], shared, row.Plus(column, 1))

@@ -207,7 +207,7 @@ func (s *sweep) eachTap(visit func(offset, k int)) {
 // packer reads the weights of one group; its columns are the output channels.
 func (s *sweep) packer(dtype tensor.DType, factors kernel.Factors) *packer {
 	inputs, size := s.convolution.inputs(), s.kernel()
-	p, inputStride := &packer{dtype: dtype, factors: factors, stride: inputs * size}, size
+	p, inputStride := &packer{dtype: dtype, factors: factors, stride: inputs * size, adjacent: size == 1 && !s.Transposed}, size
 	if s.Transposed {
 		p.stride, inputStride = size, s.convolution.outputs()*size
 	}

@@ -47,7 +47,7 @@ func (s *sweep) addAcrossOutputs(j *job) {
 	}
 	s.fit(pixels)
 	s.offsets = s.outputOffsets(1)
-	s.eachTap(func(offset, k int) { s.table.Add(offset, k*cut.width*factors.Size()) })
+	s.eachTap(func(offset, k int) { s.table.Add(offset, k*rowWidth(cut.width)*factors.Size()) })
 	p := s.packer(j.In[operandWeights].DType, factors)
 	s.packWeights(j, p, s.Groups*cut.count, cut.width, func(part int) strip {
 		first, columns := cut.at(part % cut.count)
@@ -80,7 +80,7 @@ func (s *sweep) addAcrossOutputs(j *job) {
 // multiplyPanel computes a tile for one panel of the weights, chunk pixels at a time, and meanwhile fetches the next.
 func (s *sweep) multiplyPanel(f *step.Frame, p *kernel.Product, t tile, chunk, panel, columns, plane int) {
 	weights, size := s.weights.in(f), s.table.Len()*columns*p.Factors.Size()
-	p.B = weights[panel*size:]
+	p.B, p.Apart = weights[panel*size:], apart(size, columns)
 	next := p.B[size:min(2*size, len(p.B))]
 	for first := 0; first < t.pixels(); first += chunk {
 		end := min(first+chunk, t.pixels())

@@ -144,6 +144,7 @@ type multiplier struct {
 
 	b, bias             derived
 	bView, biasView     view // in bytes; bView.Column is the distance between panels
+	bSlice, bApart      int  // bytes between slices of k, and between the strands of a panel
 	inPlace, transposed bool // of B and of A
 }
 
@@ -153,9 +154,6 @@ func (p product) Prepare(n *step.Node) (step.Step, error) {
 	m.transposed = m.A.Column > 1
 	m.staging.Pairs = m.factors == kernel.Pairs && !m.transposed
 	m.depth = min(m.K, roundUp(evenly(m.K, maxDepth), block))
-	if m.M <= kernel.TileRows/4 { // one tile reads B just once, so slices would keep nothing in the cache
-		m.depth = min(m.K, roundUp(evenly(m.K, 16*maxDepth), block))
-	}
 	m.rows = min(m.M, roundUp(evenly(m.M, maxRows), kernel.TileRows/4))
 	m.tiles = ceilDiv(m.M, m.rows)
 	m.prepareB(j)
@@ -188,17 +186,17 @@ func (m *multiplier) terms(k int) int {
 	return k
 }
 
-// prepareB packs B into panels, unless it changes from run to run and can as well be read where it is.
+// prepareB packs B into panels, slice by slice, unless it changes from run to run and can as well be read where it is.
 func (m *multiplier) prepareB(j *job) {
 	b, size := j.In[operandWeights], m.factors.Size()
 	m.inPlace = b.Const == nil && b.DType.IsFloat() && m.B.Column == 1 && m.N%block == 0 &&
 		m.B.Row*size*m.depth < maxStaged && (m.M <= kernel.TileRows/2 || m.B.Row*size*m.K <= farCache/2)
 	if m.inPlace {
 		m.bView = m.B.scaled(size)
-		m.bView.Column = m.cut.width * size
+		m.bView.Column, m.bSlice = m.cut.width*size, m.depth*m.bView.Row
 		return
 	}
-	p := &packer{dtype: b.DType, factors: m.factors, stride: m.B.Column}
+	p := &packer{dtype: b.DType, factors: m.factors, stride: m.B.Column, adjacent: m.B.Row == 1}
 	for k := 0; k < m.K; k++ {
 		t := term{k * m.B.Row, absent}
 		if m.staging.Pairs {
@@ -209,15 +207,20 @@ func (m *multiplier) prepareB(j *job) {
 		p.terms = append(p.terms, t)
 	}
 	sizes, numbers := m.B.distinct(m.Batch)
-	panelSize := len(p.terms) * m.cut.width * size
-	m.bView = numbers.scaled(m.cut.count * panelSize)
-	m.bView.Row, m.bView.Column = m.cut.width*size, panelSize
+	cuts, each := ceilDiv(m.K, m.depth), m.terms(m.depth)
+	panelSize := each * m.cut.width * size
+	m.bSlice, m.bApart = m.cut.count*panelSize, apart(panelSize, m.cut.width)
+	m.bView = numbers.scaled(cuts * m.bSlice)
+	m.bView.Row, m.bView.Column = rowWidth(m.cut.width)*size, panelSize
 	m.b = j.derive(derivation{
-		from: []int{operandWeights, operandWeightZero}, parts: step.Count(sizes) * m.cut.count, size: panelSize,
+		from: []int{operandWeights, operandWeightZero}, parts: step.Count(sizes) * cuts * m.cut.count, size: panelSize,
 		form: fmt.Sprint("matrix", m.K, m.N, m.B.Row, m.B.Column, m.staging.Pairs, matrixForm(sizes, m.B)),
 		fill: func(dst []byte, in [][]byte, part int) {
 			first, columns := m.cut.at(part % m.cut.count)
-			p.pack(dst, in, strip{m.B.offset(sizes, part/m.cut.count) + first*m.B.Column, first, columns}, m.cut.width)
+			matrix, k := part/m.cut.count/cuts, part/m.cut.count%cuts*each
+			slice := *p
+			slice.terms = p.terms[k:min(k+each, len(p.terms))]
+			slice.pack(dst, in, strip{m.B.offset(sizes, matrix) + first*m.B.Column, first, columns}, m.cut.width)
 		},
 	})
 }
@@ -288,9 +291,9 @@ func (m *multiplier) multiply(f *step.Frame, staged, acc []byte, tile, share int
 		b = m.b.in(f)
 	}
 	b = b[m.bView.offset(m.Batch, matrix):]
-	slice := func(panel, k int) []byte { return b[panel*m.bView.Column+m.terms(k)*m.bView.Row:] }
+	slice := func(panel, k int) []byte { return b[panel*m.bView.Column+k/m.depth*m.bSlice:] }
 
-	p := kernel.Product{Factors: m.factors, A: staged, Rows: m.offsets[:rows], Taps: &m.tables[0], Acc: acc}
+	p := kernel.Product{Factors: m.factors, A: staged, Rows: m.offsets[:rows], Taps: &m.tables[0], Apart: m.bApart, Acc: acc}
 	for k := 0; k < m.K; k += m.depth {
 		depth := min(m.depth, m.K-k)
 		if depth < m.depth {
@@ -306,9 +309,9 @@ func (m *multiplier) multiply(f *step.Frame, staged, acc []byte, tile, share int
 			switch {
 			case m.inPlace:
 			case panel+1 < hi:
-				p.Ahead = slice(panel+1, k)[:p.Taps.Len()*m.bView.Row]
+				p.Ahead = slice(panel+1, k)[:m.bView.Column]
 			case k+depth < m.K:
-				p.Ahead = slice(lo, k+depth)[:m.terms(min(depth, m.K-k-depth))*m.bView.Row]
+				p.Ahead = slice(lo, k+depth)[:m.bView.Column]
 			}
 			p.Run()
 			if k+depth == m.K {

@@ -1,6 +1,8 @@
 package dense
 
 import (
+	"slices"
+
 	"github.com/belay/belay/cpu_fallback/internal/step"
 	"github.com/belay/belay/internal/kernel"
 	"github.com/belay/belay/tensor"
@@ -14,10 +16,11 @@ const absent = -1
 
 // A packer copies weights into the order in which a kernel reads them: as rows, one for each tap.
 type packer struct {
-	dtype   tensor.DType
-	factors kernel.Factors
-	terms   []term
-	stride  int // elements from one column of the weights to the next
+	dtype    tensor.DType
+	factors  kernel.Factors
+	terms    []term
+	stride   int  // elements from one column of the weights to the next
+	adjacent bool // each term follows the one before in memory
 }
 
 // A strip is neighbouring columns of the weights.
@@ -27,8 +30,33 @@ type strip struct {
 	columns int
 }
 
-// pack fills dst, whose rows have room for width columns. Those beyond the strip are zero.
+// rowWidth returns the columns in a row of a packed panel. If they are fewer than the panel's, it is several strands.
+func rowWidth(panel int) int {
+	if kernel.Stranded() {
+		return min(panel, block)
+	}
+	return panel
+}
+
+// apart returns kernel.Product.Apart for a packed panel of so many bytes and columns.
+func apart(size, panel int) int {
+	if strands := panel / rowWidth(panel); strands > 1 {
+		return size / strands
+	}
+	return 0
+}
+
+// pack fills dst, which has room for width columns. Those beyond the strip are zero.
 func (p *packer) pack(dst []byte, in [][]byte, s strip, width int) {
+	each := rowWidth(width)
+	size, used := len(dst)*each/width, len(p.terms)*each*p.factors.Size()
+	for first := 0; first < s.columns; first += each {
+		strand := strip{s.offset + first*p.stride, s.column + first, min(each, s.columns-first)}
+		p.packStrand(dst[first/each*size:][:used], in, strand, each)
+	}
+}
+
+func (p *packer) packStrand(dst []byte, in [][]byte, s strip, width int) {
 	if s.columns < width {
 		clear(dst)
 	}
@@ -49,15 +77,26 @@ func (p *packer) pack(dst []byte, in [][]byte, s strip, width int) {
 }
 
 func gather[T uint16 | uint32](dst, src []T, p *packer, columns, width int) {
-	stride := p.stride
-	for k, t := range p.terms {
-		row, from := dst[k*width:][:columns], src[t.first:]
-		if stride == 1 {
-			copy(row, from)
-			continue
+	switch terms := p.terms; {
+	case p.stride == 1 && columns == block:
+		for k, t := range terms {
+			*(*[block]T)(dst[k*width:]) = [block]T(src[t.first:])
 		}
-		for j := range row {
-			row[j] = from[j*stride]
+	case p.stride == 1:
+		for k, t := range terms {
+			copy(dst[k*width:][:columns], src[t.first:])
+		}
+	case p.adjacent && len(terms) > 0:
+		kernel.Transpose(dst, width, src[terms[0].first:], p.stride, columns, len(terms))
+	default:
+		for some := range slices.Chunk(terms, 256) { // whose rows stay in the cache
+			for j := range columns {
+				to, from := dst[j:], src[j*p.stride:]
+				for k, t := range some {
+					to[k*width] = from[t.first]
+				}
+			}
+			dst = dst[len(some)*width:]
 		}
 	}
 }

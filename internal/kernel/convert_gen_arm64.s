@@ -91,52 +91,36 @@ loop2:
 	FMOVQ 0(R1), F0
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 	WORD $0x0e216800 // fcvtn v0, v0
 	FMOVD F0, 0(R0)
 	FMOVQ 16(R1), F0
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 	WORD $0x0e216800 // fcvtn v0, v0
 	FMOVD F0, 8(R0)
 	FMOVQ 32(R1), F0
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 	WORD $0x0e216800 // fcvtn v0, v0
 	FMOVD F0, 16(R0)
 	FMOVQ 48(R1), F0
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 	WORD $0x0e216800 // fcvtn v0, v0
 	FMOVD F0, 24(R0)
@@ -152,13 +136,9 @@ loop4:
 	FMOVS 0(R1), F0
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 	WORD $0x0e216800 // fcvtn v0, v0
 	FMOVS F0, R17; MOVHU R17, 0(R0)
@@ -225,13 +205,9 @@ loop2:
 	FMOVQ 0(R1), F0
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 	WORD $0x0e216800 // fcvtn v0, v0
 	WORD $0x0e217800 // fcvtl v0, v0
@@ -239,13 +215,9 @@ loop2:
 	FMOVQ 16(R1), F0
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 	WORD $0x0e216800 // fcvtn v0, v0
 	WORD $0x0e217800 // fcvtl v0, v0
@@ -253,13 +225,9 @@ loop2:
 	FMOVQ 32(R1), F0
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 	WORD $0x0e216800 // fcvtn v0, v0
 	WORD $0x0e217800 // fcvtl v0, v0
@@ -267,13 +235,9 @@ loop2:
 	FMOVQ 48(R1), F0
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 	WORD $0x0e216800 // fcvtn v0, v0
 	WORD $0x0e217800 // fcvtl v0, v0
@@ -290,13 +254,9 @@ loop4:
 	FMOVS 0(R1), F0
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 	WORD $0x0e216800 // fcvtn v0, v0
 	WORD $0x0e217800 // fcvtl v0, v0
@@ -583,10 +543,10 @@ loop4:
 endif3:
 	RET
 
-DATA constants<>+0(SB)/8, $0xc77fe000c77fe000
-DATA constants<>+8(SB)/8, $0xc77fe000c77fe000
-DATA constants<>+16(SB)/8, $0x477fe000477fe000
-DATA constants<>+24(SB)/8, $0x477fe000477fe000
+DATA constants<>+0(SB)/8, $0x477fe000477fe000
+DATA constants<>+8(SB)/8, $0x477fe000477fe000
+DATA constants<>+16(SB)/8, $0xc77fe000c77fe000
+DATA constants<>+24(SB)/8, $0xc77fe000c77fe000
 DATA constants<>+32(SB)/8, $0x0000000100000001
 DATA constants<>+40(SB)/8, $0x0000000100000001
 DATA constants<>+48(SB)/8, $0x00007fff00007fff

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"math"
 	"unsafe"
 
 	"github.com/belay/belay/tensor"
@@ -38,7 +39,7 @@ type Epilogue struct {
 type finishArgs struct {
 	dst, acc, bias, residual                               unsafe.Pointer
 	dstRow, dstBlock, accRow, accBlock, biasRow, biasBlock int
-	rows, n, saturate, clamp                               int
+	rows, n, saturate, clamp, rectify                      int
 	below, low, high                                       float32
 }
 
@@ -59,6 +60,10 @@ func (e *Epilogue) Finish(dst, acc, bias Grid, residual []byte, rows, n int) {
 	}
 	if c := e.Clamp; c != nil {
 		p.clamp, p.below, p.low, p.high = 1, c.Below, c.Low, c.High
+		// A clamp from +0 can do the last saturation's work too.
+		if p.saturate != 0 && math.Float32bits(c.Low) == 0 && -MaxHalf < c.Below && c.Below <= 0 {
+			p.rectify, p.high = 1, min(c.High, MaxHalf)
+		}
 	}
 	switch {
 	case e.To == tensor.Float16 && e.Divide:

@@ -4,9 +4,9 @@
 
 TEXT ·finishFloatAVX512(SB), NOSPLIT, $0-8
 	MOVQ p+0(FP), AX
-	VBROADCASTSS 112(AX), Z0
-	VBROADCASTSS 116(AX), Z1
-	VBROADCASTSS 120(AX), Z2
+	VBROADCASTSS 120(AX), Z0
+	VBROADCASTSS 124(AX), Z1
+	VBROADCASTSS 128(AX), Z2
 	MOVQ 24(AX), CX
 	CMPQ CX, $+0
 	JEQ endif2
@@ -286,9 +286,9 @@ endif1:
 
 TEXT ·finishFloatAVX2(SB), NOSPLIT, $0-8
 	MOVQ p+0(FP), AX
-	VBROADCASTSS 112(AX), Y0
-	VBROADCASTSS 116(AX), Y1
-	VBROADCASTSS 120(AX), Y2
+	VBROADCASTSS 120(AX), Y0
+	VBROADCASTSS 124(AX), Y1
+	VBROADCASTSS 128(AX), Y2
 	MOVQ 24(AX), CX
 	CMPQ CX, $+0
 	JEQ endif2
@@ -615,22 +615,25 @@ TEXT ·finishHalfAVX512(SB), NOSPLIT, $0-8
 	MOVQ 96(AX), CX
 	CMPQ CX, $+0
 	JEQ endif2
-	VBROADCASTSS 112(AX), Z0
-	VBROADCASTSS 116(AX), Z1
-	VBROADCASTSS 120(AX), Z2
+	VBROADCASTSS 120(AX), Z0
+	VBROADCASTSS 124(AX), Z1
+	VBROADCASTSS 128(AX), Z2
 	MOVQ 24(AX), CX
 	CMPQ CX, $+0
 	JEQ endif4
+	MOVQ 112(AX), CX
+	CMPQ CX, $+0
+	JNE endif6
 	MOVQ 104(AX), CX
 	CMPQ CX, $+0
-	JEQ endif6
+	JEQ endif8
 	MOVQ 40(AX), CX
 	MOVQ 56(AX), DX
 	MOVQ 72(AX), BX
 	MOVQ 80(AX), SI
 	CMPQ SI, $+1
-	JLT endif7
-loop8:
+	JLT endif9
+loop10:
 	MOVQ (AX), DI
 	MOVQ 8(AX), R8
 	MOVQ 16(AX), R9
@@ -653,8 +656,8 @@ loop8:
 	MOVQ R11, 16(AX)
 	MOVQ 88(AX), R11
 	CMPQ R11, $+16
-	JLT endif9
-loop10:
+	JLT endif11
+loop12:
 	VCVTPH2PS (R10), Z3
 	VMOVUPS (R8), Z4
 	VMOVUPS (R9), Z5
@@ -676,10 +679,10 @@ loop10:
 	ADDQ CX, R10
 	ADDQ $-16, R11
 	CMPQ R11, $+16
-	JGE loop10
-endif9:
+	JGE loop12
+endif11:
 	CMPQ R11, $+0
-	JEQ endif11
+	JEQ endif13
 	VMOVUPS constants<>+0(SB), Z3
 	VPBROADCASTD R11, Z4
 	VPCMPGTD Z3, Z4, K1
@@ -698,25 +701,25 @@ endif9:
 	VBLENDMPS Z1, Z3, K2, Z3
 	VMINPS Z3, Z2, Z3
 	VCVTPS2PH $0x00, Z3, K1, (DI)
-endif11:
+endif13:
 	ADDQ $-1, SI
 	CMPQ SI, $+1
-	JGE loop8
-endif7:
+	JGE loop10
+endif9:
 	MOVQ $+0, CX
 	MOVQ CX, (AX)
 	MOVQ CX, 8(AX)
 	MOVQ CX, 16(AX)
 	MOVQ CX, 24(AX)
-	JMP endif5
-endif6:
+	JMP endif7
+endif8:
 	MOVQ 40(AX), CX
 	MOVQ 56(AX), DX
 	MOVQ 72(AX), BX
 	MOVQ 80(AX), SI
 	CMPQ SI, $+1
-	JLT endif12
-loop13:
+	JLT endif14
+loop15:
 	MOVQ (AX), DI
 	MOVQ 8(AX), R8
 	MOVQ 16(AX), R9
@@ -739,8 +742,8 @@ loop13:
 	MOVQ R11, 16(AX)
 	MOVQ 88(AX), R11
 	CMPQ R11, $+16
-	JLT endif14
-loop15:
+	JLT endif16
+loop17:
 	VCVTPH2PS (R10), Z0
 	VMOVUPS (R8), Z1
 	VMOVUPS (R9), Z2
@@ -759,10 +762,10 @@ loop15:
 	ADDQ CX, R10
 	ADDQ $-16, R11
 	CMPQ R11, $+16
-	JGE loop15
-endif14:
+	JGE loop17
+endif16:
 	CMPQ R11, $+0
-	JEQ endif16
+	JEQ endif18
 	VMOVUPS constants<>+0(SB), Z0
 	VPBROADCASTD R11, Z1
 	VPCMPGTD Z0, Z1, K1
@@ -778,22 +781,19 @@ endif14:
 	VCMPPS $0x07, Z0, Z0, K2
 	VRANGEPS.BCST.Z $0x02, constants<>+64(SB), Z0, K2, Z0
 	VCVTPS2PH $0x00, Z0, K1, (DI)
-endif16:
+endif18:
 	ADDQ $-1, SI
 	CMPQ SI, $+1
-	JGE loop13
-endif12:
+	JGE loop15
+endif14:
 	MOVQ $+0, CX
 	MOVQ CX, (AX)
 	MOVQ CX, 8(AX)
 	MOVQ CX, 16(AX)
 	MOVQ CX, 24(AX)
-endif5:
-	JMP endif3
-endif4:
-	MOVQ 104(AX), CX
-	CMPQ CX, $+0
-	JEQ endif18
+endif7:
+	JMP endif5
+endif6:
 	MOVQ 40(AX), CX
 	MOVQ 56(AX), DX
 	MOVQ 72(AX), BX
@@ -801,147 +801,6 @@ endif4:
 	CMPQ SI, $+1
 	JLT endif19
 loop20:
-	MOVQ (AX), DI
-	MOVQ 8(AX), R8
-	MOVQ 16(AX), R9
-	MOVQ (AX), R10
-	MOVQ 32(AX), R11
-	ADDQ R11, R10
-	MOVQ R10, (AX)
-	MOVQ 8(AX), R10
-	MOVQ 48(AX), R11
-	ADDQ R11, R10
-	MOVQ R10, 8(AX)
-	MOVQ 16(AX), R10
-	MOVQ 64(AX), R11
-	ADDQ R11, R10
-	MOVQ R10, 16(AX)
-	MOVQ 88(AX), R10
-	CMPQ R10, $+16
-	JLT endif21
-loop22:
-	VMOVUPS (R8), Z3
-	VMOVUPS (R9), Z4
-	VADDPS Z4, Z3, Z3
-	VCMPPS $0x07, Z3, Z3, K1
-	VRANGEPS.BCST.Z $0x02, constants<>+64(SB), Z3, K1, Z3
-	VCMPPS $0x11, Z0, Z3, K1
-	VBLENDMPS Z1, Z3, K1, Z3
-	VMINPS Z3, Z2, Z3
-	VCVTPS2PH $0x00, Z3, (DI)
-	ADDQ CX, DI
-	ADDQ DX, R8
-	ADDQ BX, R9
-	ADDQ $-16, R10
-	CMPQ R10, $+16
-	JGE loop22
-endif21:
-	CMPQ R10, $+0
-	JEQ endif23
-	VMOVUPS constants<>+0(SB), Z3
-	VPBROADCASTD R10, Z4
-	VPCMPGTD Z3, Z4, K1
-	VMOVUPS.Z (R8), K1, Z3
-	VMOVUPS.Z (R9), K1, Z4
-	VADDPS Z4, Z3, Z3
-	VCMPPS $0x07, Z3, Z3, K2
-	VRANGEPS.BCST.Z $0x02, constants<>+64(SB), Z3, K2, Z3
-	VCMPPS $0x11, Z0, Z3, K2
-	VBLENDMPS Z1, Z3, K2, Z3
-	VMINPS Z3, Z2, Z3
-	VCVTPS2PH $0x00, Z3, K1, (DI)
-endif23:
-	ADDQ $-1, SI
-	CMPQ SI, $+1
-	JGE loop20
-endif19:
-	MOVQ $+0, CX
-	MOVQ CX, (AX)
-	MOVQ CX, 8(AX)
-	MOVQ CX, 16(AX)
-	MOVQ CX, 24(AX)
-	JMP endif17
-endif18:
-	MOVQ 40(AX), CX
-	MOVQ 56(AX), DX
-	MOVQ 72(AX), BX
-	MOVQ 80(AX), SI
-	CMPQ SI, $+1
-	JLT endif24
-loop25:
-	MOVQ (AX), DI
-	MOVQ 8(AX), R8
-	MOVQ 16(AX), R9
-	MOVQ (AX), R10
-	MOVQ 32(AX), R11
-	ADDQ R11, R10
-	MOVQ R10, (AX)
-	MOVQ 8(AX), R10
-	MOVQ 48(AX), R11
-	ADDQ R11, R10
-	MOVQ R10, 8(AX)
-	MOVQ 16(AX), R10
-	MOVQ 64(AX), R11
-	ADDQ R11, R10
-	MOVQ R10, 16(AX)
-	MOVQ 88(AX), R10
-	CMPQ R10, $+16
-	JLT endif26
-loop27:
-	VMOVUPS (R8), Z0
-	VMOVUPS (R9), Z1
-	VADDPS Z1, Z0, Z0
-	VCMPPS $0x07, Z0, Z0, K1
-	VRANGEPS.BCST.Z $0x02, constants<>+64(SB), Z0, K1, Z0
-	VCVTPS2PH $0x00, Z0, (DI)
-	ADDQ CX, DI
-	ADDQ DX, R8
-	ADDQ BX, R9
-	ADDQ $-16, R10
-	CMPQ R10, $+16
-	JGE loop27
-endif26:
-	CMPQ R10, $+0
-	JEQ endif28
-	VMOVUPS constants<>+0(SB), Z0
-	VPBROADCASTD R10, Z1
-	VPCMPGTD Z0, Z1, K1
-	VMOVUPS.Z (R8), K1, Z0
-	VMOVUPS.Z (R9), K1, Z1
-	VADDPS Z1, Z0, Z0
-	VCMPPS $0x07, Z0, Z0, K2
-	VRANGEPS.BCST.Z $0x02, constants<>+64(SB), Z0, K2, Z0
-	VCVTPS2PH $0x00, Z0, K1, (DI)
-endif28:
-	ADDQ $-1, SI
-	CMPQ SI, $+1
-	JGE loop25
-endif24:
-	MOVQ $+0, CX
-	MOVQ CX, (AX)
-	MOVQ CX, 8(AX)
-	MOVQ CX, 16(AX)
-	MOVQ CX, 24(AX)
-endif17:
-endif3:
-	JMP endif1
-endif2:
-	VBROADCASTSS 112(AX), Z0
-	VBROADCASTSS 116(AX), Z1
-	VBROADCASTSS 120(AX), Z2
-	MOVQ 24(AX), CX
-	CMPQ CX, $+0
-	JEQ endif30
-	MOVQ 104(AX), CX
-	CMPQ CX, $+0
-	JEQ endif32
-	MOVQ 40(AX), CX
-	MOVQ 56(AX), DX
-	MOVQ 72(AX), BX
-	MOVQ 80(AX), SI
-	CMPQ SI, $+1
-	JLT endif33
-loop34:
 	MOVQ (AX), DI
 	MOVQ 8(AX), R8
 	MOVQ 16(AX), R9
@@ -964,8 +823,307 @@ loop34:
 	MOVQ R11, 16(AX)
 	MOVQ 88(AX), R11
 	CMPQ R11, $+16
+	JLT endif21
+loop22:
+	VCVTPH2PS (R10), Z1
+	VMOVUPS (R8), Z3
+	VMOVUPS (R9), Z4
+	VADDPS Z4, Z3, Z3
+	VCMPPS $0x07, Z3, Z3, K1
+	VRANGEPS.BCST.Z $0x02, constants<>+64(SB), Z3, K1, Z3
+	VCVTPS2PH $0x00, Z3, Y3
+	VCVTPH2PS Y3, Z3
+	VADDPS Z1, Z3, Z1
+	VCMPPS $0x12, Z1, Z0, K1
+	VXORPS Z3, Z3, Z3
+	VBLENDMPS Z1, Z3, K1, Z1
+	VMINPS Z1, Z2, Z1
+	VCVTPS2PH $0x00, Z1, (DI)
+	ADDQ CX, DI
+	ADDQ DX, R8
+	ADDQ BX, R9
+	ADDQ CX, R10
+	ADDQ $-16, R11
+	CMPQ R11, $+16
+	JGE loop22
+endif21:
+	CMPQ R11, $+0
+	JEQ endif23
+	VMOVUPS constants<>+0(SB), Z1
+	VPBROADCASTD R11, Z3
+	VPCMPGTD Z1, Z3, K1
+	VCVTPH2PS.Z (R10), K1, Z1
+	VMOVUPS.Z (R8), K1, Z3
+	VMOVUPS.Z (R9), K1, Z4
+	VADDPS Z4, Z3, Z3
+	VCMPPS $0x07, Z3, Z3, K2
+	VRANGEPS.BCST.Z $0x02, constants<>+64(SB), Z3, K2, Z3
+	VCVTPS2PH $0x00, Z3, Y3
+	VCVTPH2PS Y3, Z3
+	VADDPS Z1, Z3, Z1
+	VCMPPS $0x12, Z1, Z0, K2
+	VXORPS Z3, Z3, Z3
+	VBLENDMPS Z1, Z3, K2, Z1
+	VMINPS Z1, Z2, Z1
+	VCVTPS2PH $0x00, Z1, K1, (DI)
+endif23:
+	ADDQ $-1, SI
+	CMPQ SI, $+1
+	JGE loop20
+endif19:
+	MOVQ $+0, CX
+	MOVQ CX, (AX)
+	MOVQ CX, 8(AX)
+	MOVQ CX, 16(AX)
+	MOVQ CX, 24(AX)
+endif5:
+	JMP endif3
+endif4:
+	MOVQ 112(AX), CX
+	CMPQ CX, $+0
+	JNE endif25
+	MOVQ 104(AX), CX
+	CMPQ CX, $+0
+	JEQ endif27
+	MOVQ 40(AX), CX
+	MOVQ 56(AX), DX
+	MOVQ 72(AX), BX
+	MOVQ 80(AX), SI
+	CMPQ SI, $+1
+	JLT endif28
+loop29:
+	MOVQ (AX), DI
+	MOVQ 8(AX), R8
+	MOVQ 16(AX), R9
+	MOVQ (AX), R10
+	MOVQ 32(AX), R11
+	ADDQ R11, R10
+	MOVQ R10, (AX)
+	MOVQ 8(AX), R10
+	MOVQ 48(AX), R11
+	ADDQ R11, R10
+	MOVQ R10, 8(AX)
+	MOVQ 16(AX), R10
+	MOVQ 64(AX), R11
+	ADDQ R11, R10
+	MOVQ R10, 16(AX)
+	MOVQ 88(AX), R10
+	CMPQ R10, $+16
+	JLT endif30
+loop31:
+	VMOVUPS (R8), Z3
+	VMOVUPS (R9), Z4
+	VADDPS Z4, Z3, Z3
+	VCMPPS $0x07, Z3, Z3, K1
+	VRANGEPS.BCST.Z $0x02, constants<>+64(SB), Z3, K1, Z3
+	VCMPPS $0x11, Z0, Z3, K1
+	VBLENDMPS Z1, Z3, K1, Z3
+	VMINPS Z3, Z2, Z3
+	VCVTPS2PH $0x00, Z3, (DI)
+	ADDQ CX, DI
+	ADDQ DX, R8
+	ADDQ BX, R9
+	ADDQ $-16, R10
+	CMPQ R10, $+16
+	JGE loop31
+endif30:
+	CMPQ R10, $+0
+	JEQ endif32
+	VMOVUPS constants<>+0(SB), Z3
+	VPBROADCASTD R10, Z4
+	VPCMPGTD Z3, Z4, K1
+	VMOVUPS.Z (R8), K1, Z3
+	VMOVUPS.Z (R9), K1, Z4
+	VADDPS Z4, Z3, Z3
+	VCMPPS $0x07, Z3, Z3, K2
+	VRANGEPS.BCST.Z $0x02, constants<>+64(SB), Z3, K2, Z3
+	VCMPPS $0x11, Z0, Z3, K2
+	VBLENDMPS Z1, Z3, K2, Z3
+	VMINPS Z3, Z2, Z3
+	VCVTPS2PH $0x00, Z3, K1, (DI)
+endif32:
+	ADDQ $-1, SI
+	CMPQ SI, $+1
+	JGE loop29
+endif28:
+	MOVQ $+0, CX
+	MOVQ CX, (AX)
+	MOVQ CX, 8(AX)
+	MOVQ CX, 16(AX)
+	MOVQ CX, 24(AX)
+	JMP endif26
+endif27:
+	MOVQ 40(AX), CX
+	MOVQ 56(AX), DX
+	MOVQ 72(AX), BX
+	MOVQ 80(AX), SI
+	CMPQ SI, $+1
+	JLT endif33
+loop34:
+	MOVQ (AX), DI
+	MOVQ 8(AX), R8
+	MOVQ 16(AX), R9
+	MOVQ (AX), R10
+	MOVQ 32(AX), R11
+	ADDQ R11, R10
+	MOVQ R10, (AX)
+	MOVQ 8(AX), R10
+	MOVQ 48(AX), R11
+	ADDQ R11, R10
+	MOVQ R10, 8(AX)
+	MOVQ 16(AX), R10
+	MOVQ 64(AX), R11
+	ADDQ R11, R10
+	MOVQ R10, 16(AX)
+	MOVQ 88(AX), R10
+	CMPQ R10, $+16
 	JLT endif35
 loop36:
+	VMOVUPS (R8), Z0
+	VMOVUPS (R9), Z1
+	VADDPS Z1, Z0, Z0
+	VCMPPS $0x07, Z0, Z0, K1
+	VRANGEPS.BCST.Z $0x02, constants<>+64(SB), Z0, K1, Z0
+	VCVTPS2PH $0x00, Z0, (DI)
+	ADDQ CX, DI
+	ADDQ DX, R8
+	ADDQ BX, R9
+	ADDQ $-16, R10
+	CMPQ R10, $+16
+	JGE loop36
+endif35:
+	CMPQ R10, $+0
+	JEQ endif37
+	VMOVUPS constants<>+0(SB), Z0
+	VPBROADCASTD R10, Z1
+	VPCMPGTD Z0, Z1, K1
+	VMOVUPS.Z (R8), K1, Z0
+	VMOVUPS.Z (R9), K1, Z1
+	VADDPS Z1, Z0, Z0
+	VCMPPS $0x07, Z0, Z0, K2
+	VRANGEPS.BCST.Z $0x02, constants<>+64(SB), Z0, K2, Z0
+	VCVTPS2PH $0x00, Z0, K1, (DI)
+endif37:
+	ADDQ $-1, SI
+	CMPQ SI, $+1
+	JGE loop34
+endif33:
+	MOVQ $+0, CX
+	MOVQ CX, (AX)
+	MOVQ CX, 8(AX)
+	MOVQ CX, 16(AX)
+	MOVQ CX, 24(AX)
+endif26:
+	JMP endif24
+endif25:
+	MOVQ 40(AX), CX
+	MOVQ 56(AX), DX
+	MOVQ 72(AX), BX
+	MOVQ 80(AX), SI
+	CMPQ SI, $+1
+	JLT endif38
+loop39:
+	MOVQ (AX), DI
+	MOVQ 8(AX), R8
+	MOVQ 16(AX), R9
+	MOVQ (AX), R10
+	MOVQ 32(AX), R11
+	ADDQ R11, R10
+	MOVQ R10, (AX)
+	MOVQ 8(AX), R10
+	MOVQ 48(AX), R11
+	ADDQ R11, R10
+	MOVQ R10, 8(AX)
+	MOVQ 16(AX), R10
+	MOVQ 64(AX), R11
+	ADDQ R11, R10
+	MOVQ R10, 16(AX)
+	MOVQ 88(AX), R10
+	CMPQ R10, $+16
+	JLT endif40
+loop41:
+	VMOVUPS (R8), Z1
+	VMOVUPS (R9), Z3
+	VADDPS Z3, Z1, Z1
+	VCMPPS $0x12, Z1, Z0, K1
+	VXORPS Z3, Z3, Z3
+	VBLENDMPS Z1, Z3, K1, Z1
+	VMINPS Z1, Z2, Z1
+	VCVTPS2PH $0x00, Z1, (DI)
+	ADDQ CX, DI
+	ADDQ DX, R8
+	ADDQ BX, R9
+	ADDQ $-16, R10
+	CMPQ R10, $+16
+	JGE loop41
+endif40:
+	CMPQ R10, $+0
+	JEQ endif42
+	VMOVUPS constants<>+0(SB), Z1
+	VPBROADCASTD R10, Z3
+	VPCMPGTD Z1, Z3, K1
+	VMOVUPS.Z (R8), K1, Z1
+	VMOVUPS.Z (R9), K1, Z3
+	VADDPS Z3, Z1, Z1
+	VCMPPS $0x12, Z1, Z0, K2
+	VXORPS Z3, Z3, Z3
+	VBLENDMPS Z1, Z3, K2, Z1
+	VMINPS Z1, Z2, Z1
+	VCVTPS2PH $0x00, Z1, K1, (DI)
+endif42:
+	ADDQ $-1, SI
+	CMPQ SI, $+1
+	JGE loop39
+endif38:
+	MOVQ $+0, CX
+	MOVQ CX, (AX)
+	MOVQ CX, 8(AX)
+	MOVQ CX, 16(AX)
+	MOVQ CX, 24(AX)
+endif24:
+endif3:
+	JMP endif1
+endif2:
+	VBROADCASTSS 120(AX), Z0
+	VBROADCASTSS 124(AX), Z1
+	VBROADCASTSS 128(AX), Z2
+	MOVQ 24(AX), CX
+	CMPQ CX, $+0
+	JEQ endif44
+	MOVQ 104(AX), CX
+	CMPQ CX, $+0
+	JEQ endif46
+	MOVQ 40(AX), CX
+	MOVQ 56(AX), DX
+	MOVQ 72(AX), BX
+	MOVQ 80(AX), SI
+	CMPQ SI, $+1
+	JLT endif47
+loop48:
+	MOVQ (AX), DI
+	MOVQ 8(AX), R8
+	MOVQ 16(AX), R9
+	MOVQ 24(AX), R10
+	MOVQ 24(AX), R11
+	MOVQ 32(AX), R12
+	ADDQ R12, R11
+	MOVQ R11, 24(AX)
+	MOVQ (AX), R11
+	MOVQ 32(AX), R12
+	ADDQ R12, R11
+	MOVQ R11, (AX)
+	MOVQ 8(AX), R11
+	MOVQ 48(AX), R12
+	ADDQ R12, R11
+	MOVQ R11, 8(AX)
+	MOVQ 16(AX), R11
+	MOVQ 64(AX), R12
+	ADDQ R12, R11
+	MOVQ R11, 16(AX)
+	MOVQ 88(AX), R11
+	CMPQ R11, $+16
+	JLT endif49
+loop50:
 	VCVTPH2PS (R10), Z3
 	VMOVUPS (R8), Z4
 	VMOVUPS (R9), Z5
@@ -983,10 +1141,10 @@ loop36:
 	ADDQ CX, R10
 	ADDQ $-16, R11
 	CMPQ R11, $+16
-	JGE loop36
-endif35:
+	JGE loop50
+endif49:
 	CMPQ R11, $+0
-	JEQ endif37
+	JEQ endif51
 	VMOVUPS constants<>+0(SB), Z3
 	VPBROADCASTD R11, Z4
 	VPCMPGTD Z3, Z4, K1
@@ -1001,25 +1159,25 @@ endif35:
 	VBLENDMPS Z1, Z3, K2, Z3
 	VMINPS Z3, Z2, Z3
 	VCVTPS2PH $0x00, Z3, K1, (DI)
-endif37:
+endif51:
 	ADDQ $-1, SI
 	CMPQ SI, $+1
-	JGE loop34
-endif33:
+	JGE loop48
+endif47:
 	MOVQ $+0, CX
 	MOVQ CX, (AX)
 	MOVQ CX, 8(AX)
 	MOVQ CX, 16(AX)
 	MOVQ CX, 24(AX)
-	JMP endif31
-endif32:
+	JMP endif45
+endif46:
 	MOVQ 40(AX), CX
 	MOVQ 56(AX), DX
 	MOVQ 72(AX), BX
 	MOVQ 80(AX), SI
 	CMPQ SI, $+1
-	JLT endif38
-loop39:
+	JLT endif52
+loop53:
 	MOVQ (AX), DI
 	MOVQ 8(AX), R8
 	MOVQ 16(AX), R9
@@ -1042,8 +1200,8 @@ loop39:
 	MOVQ R11, 16(AX)
 	MOVQ 88(AX), R11
 	CMPQ R11, $+16
-	JLT endif40
-loop41:
+	JLT endif54
+loop55:
 	VCVTPH2PS (R10), Z0
 	VMOVUPS (R8), Z1
 	VMOVUPS (R9), Z2
@@ -1058,10 +1216,10 @@ loop41:
 	ADDQ CX, R10
 	ADDQ $-16, R11
 	CMPQ R11, $+16
-	JGE loop41
-endif40:
+	JGE loop55
+endif54:
 	CMPQ R11, $+0
-	JEQ endif42
+	JEQ endif56
 	VMOVUPS constants<>+0(SB), Z0
 	VPBROADCASTD R11, Z1
 	VPCMPGTD Z0, Z1, K1
@@ -1073,29 +1231,29 @@ endif40:
 	VCVTPH2PS Y1, Z1
 	VADDPS Z0, Z1, Z0
 	VCVTPS2PH $0x00, Z0, K1, (DI)
-endif42:
+endif56:
 	ADDQ $-1, SI
 	CMPQ SI, $+1
-	JGE loop39
-endif38:
+	JGE loop53
+endif52:
 	MOVQ $+0, CX
 	MOVQ CX, (AX)
 	MOVQ CX, 8(AX)
 	MOVQ CX, 16(AX)
 	MOVQ CX, 24(AX)
-endif31:
-	JMP endif29
-endif30:
+endif45:
+	JMP endif43
+endif44:
 	MOVQ 104(AX), CX
 	CMPQ CX, $+0
-	JEQ endif44
+	JEQ endif58
 	MOVQ 40(AX), CX
 	MOVQ 56(AX), DX
 	MOVQ 72(AX), BX
 	MOVQ 80(AX), SI
 	CMPQ SI, $+1
-	JLT endif45
-loop46:
+	JLT endif59
+loop60:
 	MOVQ (AX), DI
 	MOVQ 8(AX), R8
 	MOVQ 16(AX), R9
@@ -1113,8 +1271,8 @@ loop46:
 	MOVQ R10, 16(AX)
 	MOVQ 88(AX), R10
 	CMPQ R10, $+16
-	JLT endif47
-loop48:
+	JLT endif61
+loop62:
 	VMOVUPS (R8), Z3
 	VMOVUPS (R9), Z4
 	VADDPS Z4, Z3, Z3
@@ -1127,10 +1285,10 @@ loop48:
 	ADDQ BX, R9
 	ADDQ $-16, R10
 	CMPQ R10, $+16
-	JGE loop48
-endif47:
+	JGE loop62
+endif61:
 	CMPQ R10, $+0
-	JEQ endif49
+	JEQ endif63
 	VMOVUPS constants<>+0(SB), Z3
 	VPBROADCASTD R10, Z4
 	VPCMPGTD Z3, Z4, K1
@@ -1141,25 +1299,25 @@ endif47:
 	VBLENDMPS Z1, Z3, K2, Z3
 	VMINPS Z3, Z2, Z3
 	VCVTPS2PH $0x00, Z3, K1, (DI)
-endif49:
+endif63:
 	ADDQ $-1, SI
 	CMPQ SI, $+1
-	JGE loop46
-endif45:
+	JGE loop60
+endif59:
 	MOVQ $+0, CX
 	MOVQ CX, (AX)
 	MOVQ CX, 8(AX)
 	MOVQ CX, 16(AX)
 	MOVQ CX, 24(AX)
-	JMP endif43
-endif44:
+	JMP endif57
+endif58:
 	MOVQ 40(AX), CX
 	MOVQ 56(AX), DX
 	MOVQ 72(AX), BX
 	MOVQ 80(AX), SI
 	CMPQ SI, $+1
-	JLT endif50
-loop51:
+	JLT endif64
+loop65:
 	MOVQ (AX), DI
 	MOVQ 8(AX), R8
 	MOVQ 16(AX), R9
@@ -1177,8 +1335,8 @@ loop51:
 	MOVQ R10, 16(AX)
 	MOVQ 88(AX), R10
 	CMPQ R10, $+16
-	JLT endif52
-loop53:
+	JLT endif66
+loop67:
 	VMOVUPS (R8), Z0
 	VMOVUPS (R9), Z1
 	VADDPS Z1, Z0, Z0
@@ -1188,10 +1346,10 @@ loop53:
 	ADDQ BX, R9
 	ADDQ $-16, R10
 	CMPQ R10, $+16
-	JGE loop53
-endif52:
+	JGE loop67
+endif66:
 	CMPQ R10, $+0
-	JEQ endif54
+	JEQ endif68
 	VMOVUPS constants<>+0(SB), Z0
 	VPBROADCASTD R10, Z1
 	VPCMPGTD Z0, Z1, K1
@@ -1199,18 +1357,18 @@ endif52:
 	VMOVUPS.Z (R9), K1, Z1
 	VADDPS Z1, Z0, Z0
 	VCVTPS2PH $0x00, Z0, K1, (DI)
-endif54:
+endif68:
 	ADDQ $-1, SI
 	CMPQ SI, $+1
-	JGE loop51
-endif50:
+	JGE loop65
+endif64:
 	MOVQ $+0, CX
 	MOVQ CX, (AX)
 	MOVQ CX, 8(AX)
 	MOVQ CX, 16(AX)
 	MOVQ CX, 24(AX)
+endif57:
 endif43:
-endif29:
 endif1:
 	VZEROUPPER
 	RET
@@ -1220,22 +1378,25 @@ TEXT ·finishHalfAVX2(SB), NOSPLIT, $0-8
 	MOVQ 96(AX), CX
 	CMPQ CX, $+0
 	JEQ endif2
-	VBROADCASTSS 112(AX), Y0
-	VBROADCASTSS 116(AX), Y1
-	VBROADCASTSS 120(AX), Y2
+	VBROADCASTSS 120(AX), Y0
+	VBROADCASTSS 124(AX), Y1
+	VBROADCASTSS 128(AX), Y2
 	MOVQ 24(AX), CX
 	CMPQ CX, $+0
 	JEQ endif4
+	MOVQ 112(AX), CX
+	CMPQ CX, $+0
+	JNE endif6
 	MOVQ 104(AX), CX
 	CMPQ CX, $+0
-	JEQ endif6
+	JEQ endif8
 	MOVQ 40(AX), CX
 	MOVQ 56(AX), DX
 	MOVQ 72(AX), BX
 	MOVQ 80(AX), SI
 	CMPQ SI, $+1
-	JLT endif7
-loop8:
+	JLT endif9
+loop10:
 	MOVQ (AX), DI
 	MOVQ 8(AX), R8
 	MOVQ 16(AX), R9
@@ -1258,26 +1419,22 @@ loop8:
 	MOVQ R11, 16(AX)
 	MOVQ 88(AX), R11
 	CMPQ R11, $+16
-	JLT endif9
-loop10:
+	JLT endif11
+loop12:
 	VCVTPH2PS (R10), Y3
 	VMOVUPS (R8), Y4
 	VMOVUPS (R9), Y5
 	VADDPS Y5, Y4, Y4
 	VCMPPS $0x07, Y4, Y4, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
-	VMAXPS Y4, Y6, Y4
-	VBROADCASTSS constants<>+64(SB), Y6
-	VMINPS Y4, Y6, Y4
+	VPMINSD constants<>+64(SB), Y4, Y4
+	VPMINUD constants<>+96(SB), Y4, Y4
 	VANDPS Y4, Y5, Y4
 	VCVTPS2PH $0x00, Y4, X4
 	VCVTPH2PS X4, Y4
 	VADDPS Y3, Y4, Y3
 	VCMPPS $0x07, Y3, Y3, Y4
-	VBROADCASTSS constants<>+96(SB), Y5
-	VMAXPS Y3, Y5, Y3
-	VBROADCASTSS constants<>+64(SB), Y5
-	VMINPS Y3, Y5, Y3
+	VPMINSD constants<>+64(SB), Y3, Y3
+	VPMINUD constants<>+96(SB), Y3, Y3
 	VANDPS Y3, Y4, Y3
 	VCMPPS $0x11, Y0, Y3, Y4
 	VBLENDVPS Y4, Y1, Y3, Y3
@@ -1288,19 +1445,15 @@ loop10:
 	VMOVUPS 32(R9), Y5
 	VADDPS Y5, Y4, Y4
 	VCMPPS $0x07, Y4, Y4, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
-	VMAXPS Y4, Y6, Y4
-	VBROADCASTSS constants<>+64(SB), Y6
-	VMINPS Y4, Y6, Y4
+	VPMINSD constants<>+64(SB), Y4, Y4
+	VPMINUD constants<>+96(SB), Y4, Y4
 	VANDPS Y4, Y5, Y4
 	VCVTPS2PH $0x00, Y4, X4
 	VCVTPH2PS X4, Y4
 	VADDPS Y3, Y4, Y3
 	VCMPPS $0x07, Y3, Y3, Y4
-	VBROADCASTSS constants<>+96(SB), Y5
-	VMAXPS Y3, Y5, Y3
-	VBROADCASTSS constants<>+64(SB), Y5
-	VMINPS Y3, Y5, Y3
+	VPMINSD constants<>+64(SB), Y3, Y3
+	VPMINUD constants<>+96(SB), Y3, Y3
 	VANDPS Y3, Y4, Y3
 	VCMPPS $0x11, Y0, Y3, Y4
 	VBLENDVPS Y4, Y1, Y3, Y3
@@ -1312,11 +1465,11 @@ loop10:
 	ADDQ CX, R10
 	ADDQ $-16, R11
 	CMPQ R11, $+16
-	JGE loop10
-endif9:
+	JGE loop12
+endif11:
 	CMPQ R11, $+1
-	JLT endif11
-loop12:
+	JLT endif13
+loop14:
 	MOVWQZX (R10), R12
 	VMOVQ R12, X3
 	VPBROADCASTD X3, Y3
@@ -1325,19 +1478,15 @@ loop12:
 	VBROADCASTSS (R9), Y5
 	VADDPS Y5, Y4, Y4
 	VCMPPS $0x07, Y4, Y4, Y5
-	VBROADCASTSS constants<>+96(SB), Y6
-	VMAXPS Y4, Y6, Y4
-	VBROADCASTSS constants<>+64(SB), Y6
-	VMINPS Y4, Y6, Y4
+	VPMINSD constants<>+64(SB), Y4, Y4
+	VPMINUD constants<>+96(SB), Y4, Y4
 	VANDPS Y4, Y5, Y4
 	VCVTPS2PH $0x00, Y4, X4
 	VCVTPH2PS X4, Y4
 	VADDPS Y3, Y4, Y3
 	VCMPPS $0x07, Y3, Y3, Y4
-	VBROADCASTSS constants<>+96(SB), Y5
-	VMAXPS Y3, Y5, Y3
-	VBROADCASTSS constants<>+64(SB), Y5
-	VMINPS Y3, Y5, Y3
+	VPMINSD constants<>+64(SB), Y3, Y3
+	VPMINUD constants<>+96(SB), Y3, Y3
 	VANDPS Y3, Y4, Y3
 	VCMPPS $0x11, Y0, Y3, Y4
 	VBLENDVPS Y4, Y1, Y3, Y3
@@ -1350,26 +1499,26 @@ loop12:
 	ADDQ $+2, R10
 	ADDQ $-1, R11
 	CMPQ R11, $+1
-	JGE loop12
-endif11:
+	JGE loop14
+endif13:
 	ADDQ $-1, SI
 	CMPQ SI, $+1
-	JGE loop8
-endif7:
+	JGE loop10
+endif9:
 	MOVQ $+0, CX
 	MOVQ CX, (AX)
 	MOVQ CX, 8(AX)
 	MOVQ CX, 16(AX)
 	MOVQ CX, 24(AX)
-	JMP endif5
-endif6:
+	JMP endif7
+endif8:
 	MOVQ 40(AX), CX
 	MOVQ 56(AX), DX
 	MOVQ 72(AX), BX
 	MOVQ 80(AX), SI
 	CMPQ SI, $+1
-	JLT endif13
-loop14:
+	JLT endif15
+loop16:
 	MOVQ (AX), DI
 	MOVQ 8(AX), R8
 	MOVQ 16(AX), R9
@@ -1392,26 +1541,22 @@ loop14:
 	MOVQ R11, 16(AX)
 	MOVQ 88(AX), R11
 	CMPQ R11, $+16
-	JLT endif15
-loop16:
+	JLT endif17
+loop18:
 	VCVTPH2PS (R10), Y0
 	VMOVUPS (R8), Y1
 	VMOVUPS (R9), Y2
 	VADDPS Y2, Y1, Y1
 	VCMPPS $0x07, Y1, Y1, Y2
-	VBROADCASTSS constants<>+96(SB), Y3
-	VMAXPS Y1, Y3, Y1
-	VBROADCASTSS constants<>+64(SB), Y3
-	VMINPS Y1, Y3, Y1
+	VPMINSD constants<>+64(SB), Y1, Y1
+	VPMINUD constants<>+96(SB), Y1, Y1
 	VANDPS Y1, Y2, Y1
 	VCVTPS2PH $0x00, Y1, X1
 	VCVTPH2PS X1, Y1
 	VADDPS Y0, Y1, Y0
 	VCMPPS $0x07, Y0, Y0, Y1
-	VBROADCASTSS constants<>+96(SB), Y2
-	VMAXPS Y0, Y2, Y0
-	VBROADCASTSS constants<>+64(SB), Y2
-	VMINPS Y0, Y2, Y0
+	VPMINSD constants<>+64(SB), Y0, Y0
+	VPMINUD constants<>+96(SB), Y0, Y0
 	VANDPS Y0, Y1, Y0
 	VCVTPS2PH $0x00, Y0, (DI)
 	VCVTPH2PS 16(R10), Y0
@@ -1419,19 +1564,15 @@ loop16:
 	VMOVUPS 32(R9), Y2
 	VADDPS Y2, Y1, Y1
 	VCMPPS $0x07, Y1, Y1, Y2
-	VBROADCASTSS constants<>+96(SB), Y3
-	VMAXPS Y1, Y3, Y1
-	VBROADCASTSS constants<>+64(SB), Y3
-	VMINPS Y1, Y3, Y1
+	VPMINSD constants<>+64(SB), Y1, Y1
+	VPMINUD constants<>+96(SB), Y1, Y1
 	VANDPS Y1, Y2, Y1
 	VCVTPS2PH $0x00, Y1, X1
 	VCVTPH2PS X1, Y1
 	VADDPS Y0, Y1, Y0
 	VCMPPS $0x07, Y0, Y0, Y1
-	VBROADCASTSS constants<>+96(SB), Y2
-	VMAXPS Y0, Y2, Y0
-	VBROADCASTSS constants<>+64(SB), Y2
-	VMINPS Y0, Y2, Y0
+	VPMINSD constants<>+64(SB), Y0, Y0
+	VPMINUD constants<>+96(SB), Y0, Y0
 	VANDPS Y0, Y1, Y0
 	VCVTPS2PH $0x00, Y0, 16(DI)
 	ADDQ CX, DI
@@ -1440,11 +1581,11 @@ loop16:
 	ADDQ CX, R10
 	ADDQ $-16, R11
 	CMPQ R11, $+16
-	JGE loop16
-endif15:
+	JGE loop18
+endif17:
 	CMPQ R11, $+1
-	JLT endif17
-loop18:
+	JLT endif19
+loop20:
 	MOVWQZX (R10), R12
 	VMOVQ R12, X0
 	VPBROADCASTD X0, Y0
@@ -1453,19 +1594,15 @@ loop18:
 	VBROADCASTSS (R9), Y2
 	VADDPS Y2, Y1, Y1
 	VCMPPS $0x07, Y1, Y1, Y2
-	VBROADCASTSS constants<>+96(SB), Y3
-	VMAXPS Y1, Y3, Y1
-	VBROADCASTSS constants<>+64(SB), Y3
-	VMINPS Y1, Y3, Y1
+	VPMINSD constants<>+64(SB), Y1, Y1
+	VPMINUD constants<>+96(SB), Y1, Y1
 	VANDPS Y1, Y2, Y1
 	VCVTPS2PH $0x00, Y1, X1
 	VCVTPH2PS X1, Y1
 	VADDPS Y0, Y1, Y0
 	VCMPPS $0x07, Y0, Y0, Y1
-	VBROADCASTSS constants<>+96(SB), Y2
-	VMAXPS Y0, Y2, Y0
-	VBROADCASTSS constants<>+64(SB), Y2
-	VMINPS Y0, Y2, Y0
+	VPMINSD constants<>+64(SB), Y0, Y0
+	VPMINUD constants<>+96(SB), Y0, Y0
 	VANDPS Y0, Y1, Y0
 	VCVTPS2PH $0x00, Y0, X0
 	VPEXTRW $0x00, X0, (DI)
@@ -1475,23 +1612,20 @@ loop18:
 	ADDQ $+2, R10
 	ADDQ $-1, R11
 	CMPQ R11, $+1
-	JGE loop18
-endif17:
+	JGE loop20
+endif19:
 	ADDQ $-1, SI
 	CMPQ SI, $+1
-	JGE loop14
-endif13:
+	JGE loop16
+endif15:
 	MOVQ $+0, CX
 	MOVQ CX, (AX)
 	MOVQ CX, 8(AX)
 	MOVQ CX, 16(AX)
 	MOVQ CX, 24(AX)
-endif5:
-	JMP endif3
-endif4:
-	MOVQ 104(AX), CX
-	CMPQ CX, $+0
-	JEQ endif20
+endif7:
+	JMP endif5
+endif6:
 	MOVQ 40(AX), CX
 	MOVQ 56(AX), DX
 	MOVQ 72(AX), BX
@@ -1502,77 +1636,93 @@ loop22:
 	MOVQ (AX), DI
 	MOVQ 8(AX), R8
 	MOVQ 16(AX), R9
-	MOVQ (AX), R10
-	MOVQ 32(AX), R11
-	ADDQ R11, R10
-	MOVQ R10, (AX)
-	MOVQ 8(AX), R10
-	MOVQ 48(AX), R11
-	ADDQ R11, R10
-	MOVQ R10, 8(AX)
-	MOVQ 16(AX), R10
-	MOVQ 64(AX), R11
-	ADDQ R11, R10
-	MOVQ R10, 16(AX)
-	MOVQ 88(AX), R10
-	CMPQ R10, $+16
+	MOVQ 24(AX), R10
+	MOVQ 24(AX), R11
+	MOVQ 32(AX), R12
+	ADDQ R12, R11
+	MOVQ R11, 24(AX)
+	MOVQ (AX), R11
+	MOVQ 32(AX), R12
+	ADDQ R12, R11
+	MOVQ R11, (AX)
+	MOVQ 8(AX), R11
+	MOVQ 48(AX), R12
+	ADDQ R12, R11
+	MOVQ R11, 8(AX)
+	MOVQ 16(AX), R11
+	MOVQ 64(AX), R12
+	ADDQ R12, R11
+	MOVQ R11, 16(AX)
+	MOVQ 88(AX), R11
+	CMPQ R11, $+16
 	JLT endif23
 loop24:
+	VCVTPH2PS (R10), Y1
 	VMOVUPS (R8), Y3
 	VMOVUPS (R9), Y4
 	VADDPS Y4, Y3, Y3
 	VCMPPS $0x07, Y3, Y3, Y4
-	VBROADCASTSS constants<>+96(SB), Y5
-	VMAXPS Y3, Y5, Y3
-	VBROADCASTSS constants<>+64(SB), Y5
-	VMINPS Y3, Y5, Y3
+	VPMINSD constants<>+64(SB), Y3, Y3
+	VPMINUD constants<>+96(SB), Y3, Y3
 	VANDPS Y3, Y4, Y3
-	VCMPPS $0x11, Y0, Y3, Y4
-	VBLENDVPS Y4, Y1, Y3, Y3
-	VMINPS Y3, Y2, Y3
-	VCVTPS2PH $0x00, Y3, (DI)
+	VCVTPS2PH $0x00, Y3, X3
+	VCVTPH2PS X3, Y3
+	VADDPS Y1, Y3, Y1
+	VCMPPS $0x12, Y1, Y0, Y3
+	VANDPS Y1, Y3, Y1
+	VMINPS Y1, Y2, Y1
+	VCVTPS2PH $0x00, Y1, (DI)
+	VCVTPH2PS 16(R10), Y1
 	VMOVUPS 32(R8), Y3
 	VMOVUPS 32(R9), Y4
 	VADDPS Y4, Y3, Y3
 	VCMPPS $0x07, Y3, Y3, Y4
-	VBROADCASTSS constants<>+96(SB), Y5
-	VMAXPS Y3, Y5, Y3
-	VBROADCASTSS constants<>+64(SB), Y5
-	VMINPS Y3, Y5, Y3
+	VPMINSD constants<>+64(SB), Y3, Y3
+	VPMINUD constants<>+96(SB), Y3, Y3
 	VANDPS Y3, Y4, Y3
-	VCMPPS $0x11, Y0, Y3, Y4
-	VBLENDVPS Y4, Y1, Y3, Y3
-	VMINPS Y3, Y2, Y3
-	VCVTPS2PH $0x00, Y3, 16(DI)
+	VCVTPS2PH $0x00, Y3, X3
+	VCVTPH2PS X3, Y3
+	VADDPS Y1, Y3, Y1
+	VCMPPS $0x12, Y1, Y0, Y3
+	VANDPS Y1, Y3, Y1
+	VMINPS Y1, Y2, Y1
+	VCVTPS2PH $0x00, Y1, 16(DI)
 	ADDQ CX, DI
 	ADDQ DX, R8
 	ADDQ BX, R9
-	ADDQ $-16, R10
-	CMPQ R10, $+16
+	ADDQ CX, R10
+	ADDQ $-16, R11
+	CMPQ R11, $+16
 	JGE loop24
 endif23:
-	CMPQ R10, $+1
+	CMPQ R11, $+1
 	JLT endif25
 loop26:
+	MOVWQZX (R10), R12
+	VMOVQ R12, X1
+	VPBROADCASTD X1, Y1
+	VCVTPH2PS X1, Y1
 	VBROADCASTSS (R8), Y3
 	VBROADCASTSS (R9), Y4
 	VADDPS Y4, Y3, Y3
 	VCMPPS $0x07, Y3, Y3, Y4
-	VBROADCASTSS constants<>+96(SB), Y5
-	VMAXPS Y3, Y5, Y3
-	VBROADCASTSS constants<>+64(SB), Y5
-	VMINPS Y3, Y5, Y3
+	VPMINSD constants<>+64(SB), Y3, Y3
+	VPMINUD constants<>+96(SB), Y3, Y3
 	VANDPS Y3, Y4, Y3
-	VCMPPS $0x11, Y0, Y3, Y4
-	VBLENDVPS Y4, Y1, Y3, Y3
-	VMINPS Y3, Y2, Y3
 	VCVTPS2PH $0x00, Y3, X3
-	VPEXTRW $0x00, X3, (DI)
+	VCVTPH2PS X3, Y3
+	VADDPS Y1, Y3, Y1
+	VCMPPS $0x12, Y1, Y0, Y3
+	VANDPS Y1, Y3, Y1
+	VMINPS Y1, Y2, Y1
+	VCVTPS2PH $0x00, Y1, X1
+	VPEXTRW $0x00, X1, (DI)
 	ADDQ $+2, DI
 	ADDQ $+4, R8
 	ADDQ $+4, R9
-	ADDQ $-1, R10
-	CMPQ R10, $+1
+	ADDQ $+2, R10
+	ADDQ $-1, R11
+	CMPQ R11, $+1
 	JGE loop26
 endif25:
 	ADDQ $-1, SI
@@ -1584,15 +1734,22 @@ endif21:
 	MOVQ CX, 8(AX)
 	MOVQ CX, 16(AX)
 	MOVQ CX, 24(AX)
-	JMP endif19
-endif20:
+endif5:
+	JMP endif3
+endif4:
+	MOVQ 112(AX), CX
+	CMPQ CX, $+0
+	JNE endif28
+	MOVQ 104(AX), CX
+	CMPQ CX, $+0
+	JEQ endif30
 	MOVQ 40(AX), CX
 	MOVQ 56(AX), DX
 	MOVQ 72(AX), BX
 	MOVQ 80(AX), SI
 	CMPQ SI, $+1
-	JLT endif27
-loop28:
+	JLT endif31
+loop32:
 	MOVQ (AX), DI
 	MOVQ 8(AX), R8
 	MOVQ 16(AX), R9
@@ -1610,26 +1767,110 @@ loop28:
 	MOVQ R10, 16(AX)
 	MOVQ 88(AX), R10
 	CMPQ R10, $+16
-	JLT endif29
-loop30:
+	JLT endif33
+loop34:
+	VMOVUPS (R8), Y3
+	VMOVUPS (R9), Y4
+	VADDPS Y4, Y3, Y3
+	VCMPPS $0x07, Y3, Y3, Y4
+	VPMINSD constants<>+64(SB), Y3, Y3
+	VPMINUD constants<>+96(SB), Y3, Y3
+	VANDPS Y3, Y4, Y3
+	VCMPPS $0x11, Y0, Y3, Y4
+	VBLENDVPS Y4, Y1, Y3, Y3
+	VMINPS Y3, Y2, Y3
+	VCVTPS2PH $0x00, Y3, (DI)
+	VMOVUPS 32(R8), Y3
+	VMOVUPS 32(R9), Y4
+	VADDPS Y4, Y3, Y3
+	VCMPPS $0x07, Y3, Y3, Y4
+	VPMINSD constants<>+64(SB), Y3, Y3
+	VPMINUD constants<>+96(SB), Y3, Y3
+	VANDPS Y3, Y4, Y3
+	VCMPPS $0x11, Y0, Y3, Y4
+	VBLENDVPS Y4, Y1, Y3, Y3
+	VMINPS Y3, Y2, Y3
+	VCVTPS2PH $0x00, Y3, 16(DI)
+	ADDQ CX, DI
+	ADDQ DX, R8
+	ADDQ BX, R9
+	ADDQ $-16, R10
+	CMPQ R10, $+16
+	JGE loop34
+endif33:
+	CMPQ R10, $+1
+	JLT endif35
+loop36:
+	VBROADCASTSS (R8), Y3
+	VBROADCASTSS (R9), Y4
+	VADDPS Y4, Y3, Y3
+	VCMPPS $0x07, Y3, Y3, Y4
+	VPMINSD constants<>+64(SB), Y3, Y3
+	VPMINUD constants<>+96(SB), Y3, Y3
+	VANDPS Y3, Y4, Y3
+	VCMPPS $0x11, Y0, Y3, Y4
+	VBLENDVPS Y4, Y1, Y3, Y3
+	VMINPS Y3, Y2, Y3
+	VCVTPS2PH $0x00, Y3, X3
+	VPEXTRW $0x00, X3, (DI)
+	ADDQ $+2, DI
+	ADDQ $+4, R8
+	ADDQ $+4, R9
+	ADDQ $-1, R10
+	CMPQ R10, $+1
+	JGE loop36
+endif35:
+	ADDQ $-1, SI
+	CMPQ SI, $+1
+	JGE loop32
+endif31:
+	MOVQ $+0, CX
+	MOVQ CX, (AX)
+	MOVQ CX, 8(AX)
+	MOVQ CX, 16(AX)
+	MOVQ CX, 24(AX)
+	JMP endif29
+endif30:
+	MOVQ 40(AX), CX
+	MOVQ 56(AX), DX
+	MOVQ 72(AX), BX
+	MOVQ 80(AX), SI
+	CMPQ SI, $+1
+	JLT endif37
+loop38:
+	MOVQ (AX), DI
+	MOVQ 8(AX), R8
+	MOVQ 16(AX), R9
+	MOVQ (AX), R10
+	MOVQ 32(AX), R11
+	ADDQ R11, R10
+	MOVQ R10, (AX)
+	MOVQ 8(AX), R10
+	MOVQ 48(AX), R11
+	ADDQ R11, R10
+	MOVQ R10, 8(AX)
+	MOVQ 16(AX), R10
+	MOVQ 64(AX), R11
+	ADDQ R11, R10
+	MOVQ R10, 16(AX)
+	MOVQ 88(AX), R10
+	CMPQ R10, $+16
+	JLT endif39
+loop40:
 	VMOVUPS (R8), Y0
 	VMOVUPS (R9), Y1
 	VADDPS Y1, Y0, Y0
 	VCMPPS $0x07, Y0, Y0, Y1
-	VBROADCASTSS constants<>+96(SB), Y2
-	VMAXPS Y0, Y2, Y0
-	VBROADCASTSS constants<>+64(SB), Y2
-	VMINPS Y0, Y2, Y0
+	VPMINSD constants<>+64(SB), Y0, Y0
+	VPMINUD constants<>+96(SB), Y0, Y0
 	VANDPS Y0, Y1, Y0
 	VCVTPS2PH $0x00, Y0, (DI)
 	VMOVUPS 32(R8), Y0
 	VMOVUPS 32(R9), Y1
 	VADDPS Y1, Y0, Y0
 	VCMPPS $0x07, Y0, Y0, Y1
-	VBROADCASTSS constants<>+96(SB), Y2
-	VMAXPS Y0, Y2, Y0
-	VBROADCASTSS constants<>+64(SB), Y2
-	VMINPS Y0, Y2, Y0
+	VPMINSD constants<>+64(SB), Y0, Y0
+	VPMINUD constants<>+96(SB), Y0, Y0
 	VANDPS Y0, Y1, Y0
 	VCVTPS2PH $0x00, Y0, 16(DI)
 	ADDQ CX, DI
@@ -1637,19 +1878,17 @@ loop30:
 	ADDQ BX, R9
 	ADDQ $-16, R10
 	CMPQ R10, $+16
-	JGE loop30
-endif29:
+	JGE loop40
+endif39:
 	CMPQ R10, $+1
-	JLT endif31
-loop32:
+	JLT endif41
+loop42:
 	VBROADCASTSS (R8), Y0
 	VBROADCASTSS (R9), Y1
 	VADDPS Y1, Y0, Y0
 	VCMPPS $0x07, Y0, Y0, Y1
-	VBROADCASTSS constants<>+96(SB), Y2
-	VMAXPS Y0, Y2, Y0
-	VBROADCASTSS constants<>+64(SB), Y2
-	VMINPS Y0, Y2, Y0
+	VPMINSD constants<>+64(SB), Y0, Y0
+	VPMINUD constants<>+96(SB), Y0, Y0
 	VANDPS Y0, Y1, Y0
 	VCVTPS2PH $0x00, Y0, X0
 	VPEXTRW $0x00, X0, (DI)
@@ -1658,37 +1897,114 @@ loop32:
 	ADDQ $+4, R9
 	ADDQ $-1, R10
 	CMPQ R10, $+1
-	JGE loop32
-endif31:
+	JGE loop42
+endif41:
 	ADDQ $-1, SI
 	CMPQ SI, $+1
-	JGE loop28
-endif27:
+	JGE loop38
+endif37:
 	MOVQ $+0, CX
 	MOVQ CX, (AX)
 	MOVQ CX, 8(AX)
 	MOVQ CX, 16(AX)
 	MOVQ CX, 24(AX)
-endif19:
-endif3:
-	JMP endif1
-endif2:
-	VBROADCASTSS 112(AX), Y0
-	VBROADCASTSS 116(AX), Y1
-	VBROADCASTSS 120(AX), Y2
-	MOVQ 24(AX), CX
-	CMPQ CX, $+0
-	JEQ endif34
-	MOVQ 104(AX), CX
-	CMPQ CX, $+0
-	JEQ endif36
+endif29:
+	JMP endif27
+endif28:
 	MOVQ 40(AX), CX
 	MOVQ 56(AX), DX
 	MOVQ 72(AX), BX
 	MOVQ 80(AX), SI
 	CMPQ SI, $+1
-	JLT endif37
-loop38:
+	JLT endif43
+loop44:
+	MOVQ (AX), DI
+	MOVQ 8(AX), R8
+	MOVQ 16(AX), R9
+	MOVQ (AX), R10
+	MOVQ 32(AX), R11
+	ADDQ R11, R10
+	MOVQ R10, (AX)
+	MOVQ 8(AX), R10
+	MOVQ 48(AX), R11
+	ADDQ R11, R10
+	MOVQ R10, 8(AX)
+	MOVQ 16(AX), R10
+	MOVQ 64(AX), R11
+	ADDQ R11, R10
+	MOVQ R10, 16(AX)
+	MOVQ 88(AX), R10
+	CMPQ R10, $+16
+	JLT endif45
+loop46:
+	VMOVUPS (R8), Y1
+	VMOVUPS (R9), Y3
+	VADDPS Y3, Y1, Y1
+	VCMPPS $0x12, Y1, Y0, Y3
+	VANDPS Y1, Y3, Y1
+	VMINPS Y1, Y2, Y1
+	VCVTPS2PH $0x00, Y1, (DI)
+	VMOVUPS 32(R8), Y1
+	VMOVUPS 32(R9), Y3
+	VADDPS Y3, Y1, Y1
+	VCMPPS $0x12, Y1, Y0, Y3
+	VANDPS Y1, Y3, Y1
+	VMINPS Y1, Y2, Y1
+	VCVTPS2PH $0x00, Y1, 16(DI)
+	ADDQ CX, DI
+	ADDQ DX, R8
+	ADDQ BX, R9
+	ADDQ $-16, R10
+	CMPQ R10, $+16
+	JGE loop46
+endif45:
+	CMPQ R10, $+1
+	JLT endif47
+loop48:
+	VBROADCASTSS (R8), Y1
+	VBROADCASTSS (R9), Y3
+	VADDPS Y3, Y1, Y1
+	VCMPPS $0x12, Y1, Y0, Y3
+	VANDPS Y1, Y3, Y1
+	VMINPS Y1, Y2, Y1
+	VCVTPS2PH $0x00, Y1, X1
+	VPEXTRW $0x00, X1, (DI)
+	ADDQ $+2, DI
+	ADDQ $+4, R8
+	ADDQ $+4, R9
+	ADDQ $-1, R10
+	CMPQ R10, $+1
+	JGE loop48
+endif47:
+	ADDQ $-1, SI
+	CMPQ SI, $+1
+	JGE loop44
+endif43:
+	MOVQ $+0, CX
+	MOVQ CX, (AX)
+	MOVQ CX, 8(AX)
+	MOVQ CX, 16(AX)
+	MOVQ CX, 24(AX)
+endif27:
+endif3:
+	JMP endif1
+endif2:
+	VBROADCASTSS 120(AX), Y0
+	VBROADCASTSS 124(AX), Y1
+	VBROADCASTSS 128(AX), Y2
+	MOVQ 24(AX), CX
+	CMPQ CX, $+0
+	JEQ endif50
+	MOVQ 104(AX), CX
+	CMPQ CX, $+0
+	JEQ endif52
+	MOVQ 40(AX), CX
+	MOVQ 56(AX), DX
+	MOVQ 72(AX), BX
+	MOVQ 80(AX), SI
+	CMPQ SI, $+1
+	JLT endif53
+loop54:
 	MOVQ (AX), DI
 	MOVQ 8(AX), R8
 	MOVQ 16(AX), R9
@@ -1711,8 +2027,8 @@ loop38:
 	MOVQ R11, 16(AX)
 	MOVQ 88(AX), R11
 	CMPQ R11, $+16
-	JLT endif39
-loop40:
+	JLT endif55
+loop56:
 	VCVTPH2PS (R10), Y3
 	VMOVUPS (R8), Y4
 	VMOVUPS (R9), Y5
@@ -1741,11 +2057,11 @@ loop40:
 	ADDQ CX, R10
 	ADDQ $-16, R11
 	CMPQ R11, $+16
-	JGE loop40
-endif39:
+	JGE loop56
+endif55:
 	CMPQ R11, $+1
-	JLT endif41
-loop42:
+	JLT endif57
+loop58:
 	MOVWQZX (R10), R12
 	VMOVQ R12, X3
 	VPBROADCASTD X3, Y3
@@ -1767,26 +2083,26 @@ loop42:
 	ADDQ $+2, R10
 	ADDQ $-1, R11
 	CMPQ R11, $+1
-	JGE loop42
-endif41:
+	JGE loop58
+endif57:
 	ADDQ $-1, SI
 	CMPQ SI, $+1
-	JGE loop38
-endif37:
+	JGE loop54
+endif53:
 	MOVQ $+0, CX
 	MOVQ CX, (AX)
 	MOVQ CX, 8(AX)
 	MOVQ CX, 16(AX)
 	MOVQ CX, 24(AX)
-	JMP endif35
-endif36:
+	JMP endif51
+endif52:
 	MOVQ 40(AX), CX
 	MOVQ 56(AX), DX
 	MOVQ 72(AX), BX
 	MOVQ 80(AX), SI
 	CMPQ SI, $+1
-	JLT endif43
-loop44:
+	JLT endif59
+loop60:
 	MOVQ (AX), DI
 	MOVQ 8(AX), R8
 	MOVQ 16(AX), R9
@@ -1809,8 +2125,8 @@ loop44:
 	MOVQ R11, 16(AX)
 	MOVQ 88(AX), R11
 	CMPQ R11, $+16
-	JLT endif45
-loop46:
+	JLT endif61
+loop62:
 	VCVTPH2PS (R10), Y0
 	VMOVUPS (R8), Y1
 	VMOVUPS (R9), Y2
@@ -1833,11 +2149,11 @@ loop46:
 	ADDQ CX, R10
 	ADDQ $-16, R11
 	CMPQ R11, $+16
-	JGE loop46
-endif45:
+	JGE loop62
+endif61:
 	CMPQ R11, $+1
-	JLT endif47
-loop48:
+	JLT endif63
+loop64:
 	MOVWQZX (R10), R12
 	VMOVQ R12, X0
 	VPBROADCASTD X0, Y0
@@ -1856,30 +2172,30 @@ loop48:
 	ADDQ $+2, R10
 	ADDQ $-1, R11
 	CMPQ R11, $+1
-	JGE loop48
-endif47:
+	JGE loop64
+endif63:
 	ADDQ $-1, SI
 	CMPQ SI, $+1
-	JGE loop44
-endif43:
+	JGE loop60
+endif59:
 	MOVQ $+0, CX
 	MOVQ CX, (AX)
 	MOVQ CX, 8(AX)
 	MOVQ CX, 16(AX)
 	MOVQ CX, 24(AX)
-endif35:
-	JMP endif33
-endif34:
+endif51:
+	JMP endif49
+endif50:
 	MOVQ 104(AX), CX
 	CMPQ CX, $+0
-	JEQ endif50
+	JEQ endif66
 	MOVQ 40(AX), CX
 	MOVQ 56(AX), DX
 	MOVQ 72(AX), BX
 	MOVQ 80(AX), SI
 	CMPQ SI, $+1
-	JLT endif51
-loop52:
+	JLT endif67
+loop68:
 	MOVQ (AX), DI
 	MOVQ 8(AX), R8
 	MOVQ 16(AX), R9
@@ -1897,8 +2213,8 @@ loop52:
 	MOVQ R10, 16(AX)
 	MOVQ 88(AX), R10
 	CMPQ R10, $+16
-	JLT endif53
-loop54:
+	JLT endif69
+loop70:
 	VMOVUPS (R8), Y3
 	VMOVUPS (R9), Y4
 	VADDPS Y4, Y3, Y3
@@ -1918,11 +2234,11 @@ loop54:
 	ADDQ BX, R9
 	ADDQ $-16, R10
 	CMPQ R10, $+16
-	JGE loop54
-endif53:
+	JGE loop70
+endif69:
 	CMPQ R10, $+1
-	JLT endif55
-loop56:
+	JLT endif71
+loop72:
 	VBROADCASTSS (R8), Y3
 	VBROADCASTSS (R9), Y4
 	VADDPS Y4, Y3, Y3
@@ -1936,26 +2252,26 @@ loop56:
 	ADDQ $+4, R9
 	ADDQ $-1, R10
 	CMPQ R10, $+1
-	JGE loop56
-endif55:
+	JGE loop72
+endif71:
 	ADDQ $-1, SI
 	CMPQ SI, $+1
-	JGE loop52
-endif51:
+	JGE loop68
+endif67:
 	MOVQ $+0, CX
 	MOVQ CX, (AX)
 	MOVQ CX, 8(AX)
 	MOVQ CX, 16(AX)
 	MOVQ CX, 24(AX)
-	JMP endif49
-endif50:
+	JMP endif65
+endif66:
 	MOVQ 40(AX), CX
 	MOVQ 56(AX), DX
 	MOVQ 72(AX), BX
 	MOVQ 80(AX), SI
 	CMPQ SI, $+1
-	JLT endif57
-loop58:
+	JLT endif73
+loop74:
 	MOVQ (AX), DI
 	MOVQ 8(AX), R8
 	MOVQ 16(AX), R9
@@ -1973,8 +2289,8 @@ loop58:
 	MOVQ R10, 16(AX)
 	MOVQ 88(AX), R10
 	CMPQ R10, $+16
-	JLT endif59
-loop60:
+	JLT endif75
+loop76:
 	VMOVUPS (R8), Y0
 	VMOVUPS (R9), Y1
 	VADDPS Y1, Y0, Y0
@@ -1988,11 +2304,11 @@ loop60:
 	ADDQ BX, R9
 	ADDQ $-16, R10
 	CMPQ R10, $+16
-	JGE loop60
-endif59:
+	JGE loop76
+endif75:
 	CMPQ R10, $+1
-	JLT endif61
-loop62:
+	JLT endif77
+loop78:
 	VBROADCASTSS (R8), Y0
 	VBROADCASTSS (R9), Y1
 	VADDPS Y1, Y0, Y0
@@ -2003,19 +2319,19 @@ loop62:
 	ADDQ $+4, R9
 	ADDQ $-1, R10
 	CMPQ R10, $+1
-	JGE loop62
-endif61:
+	JGE loop78
+endif77:
 	ADDQ $-1, SI
 	CMPQ SI, $+1
-	JGE loop58
-endif57:
+	JGE loop74
+endif73:
 	MOVQ $+0, CX
 	MOVQ CX, (AX)
 	MOVQ CX, 8(AX)
 	MOVQ CX, 16(AX)
 	MOVQ CX, 24(AX)
+endif65:
 endif49:
-endif33:
 endif1:
 	VZEROUPPER
 	RET
@@ -2128,10 +2444,8 @@ loop4:
 	CMPQ R11, $+0
 	JEQ endif5
 	VCMPPS $0x07, Y0, Y0, Y1
-	VBROADCASTSS constants<>+96(SB), Y2
-	VMAXPS Y0, Y2, Y0
-	VBROADCASTSS constants<>+64(SB), Y2
-	VMINPS Y0, Y2, Y0
+	VPMINSD constants<>+64(SB), Y0, Y0
+	VPMINUD constants<>+96(SB), Y0, Y0
 	VANDPS Y0, Y1, Y0
 endif5:
 	VMOVUPS Y0, (DI)
@@ -2142,10 +2456,8 @@ endif5:
 	CMPQ R11, $+0
 	JEQ endif6
 	VCMPPS $0x07, Y0, Y0, Y1
-	VBROADCASTSS constants<>+96(SB), Y2
-	VMAXPS Y0, Y2, Y0
-	VBROADCASTSS constants<>+64(SB), Y2
-	VMINPS Y0, Y2, Y0
+	VPMINSD constants<>+64(SB), Y0, Y0
+	VPMINUD constants<>+96(SB), Y0, Y0
 	VANDPS Y0, Y1, Y0
 endif6:
 	VMOVUPS Y0, 32(DI)
@@ -2166,10 +2478,8 @@ loop8:
 	CMPQ R11, $+0
 	JEQ endif9
 	VCMPPS $0x07, Y0, Y0, Y1
-	VBROADCASTSS constants<>+96(SB), Y2
-	VMAXPS Y0, Y2, Y0
-	VBROADCASTSS constants<>+64(SB), Y2
-	VMINPS Y0, Y2, Y0
+	VPMINSD constants<>+64(SB), Y0, Y0
+	VPMINUD constants<>+96(SB), Y0, Y0
 	VANDPS Y0, Y1, Y0
 endif9:
 	VMOVSS X0, (DI)
@@ -2300,10 +2610,8 @@ loop4:
 	CMPQ R11, $+0
 	JEQ endif5
 	VCMPPS $0x07, Y0, Y0, Y1
-	VBROADCASTSS constants<>+96(SB), Y2
-	VMAXPS Y0, Y2, Y0
-	VBROADCASTSS constants<>+64(SB), Y2
-	VMINPS Y0, Y2, Y0
+	VPMINSD constants<>+64(SB), Y0, Y0
+	VPMINUD constants<>+96(SB), Y0, Y0
 	VANDPS Y0, Y1, Y0
 endif5:
 	VCVTPS2PH $0x00, Y0, (DI)
@@ -2314,10 +2622,8 @@ endif5:
 	CMPQ R11, $+0
 	JEQ endif6
 	VCMPPS $0x07, Y0, Y0, Y1
-	VBROADCASTSS constants<>+96(SB), Y2
-	VMAXPS Y0, Y2, Y0
-	VBROADCASTSS constants<>+64(SB), Y2
-	VMINPS Y0, Y2, Y0
+	VPMINSD constants<>+64(SB), Y0, Y0
+	VPMINUD constants<>+96(SB), Y0, Y0
 	VANDPS Y0, Y1, Y0
 endif6:
 	VCVTPS2PH $0x00, Y0, 16(DI)
@@ -2338,10 +2644,8 @@ loop8:
 	CMPQ R11, $+0
 	JEQ endif9
 	VCMPPS $0x07, Y0, Y0, Y1
-	VBROADCASTSS constants<>+96(SB), Y2
-	VMAXPS Y0, Y2, Y0
-	VBROADCASTSS constants<>+64(SB), Y2
-	VMINPS Y0, Y2, Y0
+	VPMINSD constants<>+64(SB), Y0, Y0
+	VPMINUD constants<>+96(SB), Y0, Y0
 	VANDPS Y0, Y1, Y0
 endif9:
 	VCVTPS2PH $0x00, Y0, X0

@@ -4,11 +4,11 @@
 
 TEXT ·finishFloatNEON(SB), NOSPLIT, $0-8
 	MOVD p+0(FP), R0
-	FMOVS 112(R0), F0
+	FMOVS 120(R0), F0
 	VDUP V0.S[0], V0.S4
-	FMOVS 116(R0), F1
+	FMOVS 124(R0), F1
 	VDUP V1.S[0], V1.S4
-	FMOVS 120(R0), F2
+	FMOVS 128(R0), F2
 	VDUP V2.S[0], V2.S4
 	MOVD 24(R0), R1
 	CMP $0, R1
@@ -398,25 +398,28 @@ TEXT ·finishHalfNEON(SB), NOSPLIT, $0-8
 	MOVD 96(R0), R1
 	CMP $0, R1
 	BEQ endif2
-	FMOVS 112(R0), F0
+	FMOVS 120(R0), F0
 	VDUP V0.S[0], V0.S4
-	FMOVS 116(R0), F1
+	FMOVS 124(R0), F1
 	VDUP V1.S[0], V1.S4
-	FMOVS 120(R0), F2
+	FMOVS 128(R0), F2
 	VDUP V2.S[0], V2.S4
 	MOVD 24(R0), R1
 	CMP $0, R1
 	BEQ endif4
+	MOVD 112(R0), R1
+	CMP $0, R1
+	BNE endif6
 	MOVD 104(R0), R1
 	CMP $0, R1
-	BEQ endif6
+	BEQ endif8
 	MOVD 40(R0), R1
 	MOVD 56(R0), R2
 	MOVD 72(R0), R3
 	MOVD 80(R0), R6
 	CMP $1, R6
-	BLT endif7
-loop8:
+	BLT endif9
+loop10:
 	MOVD 0(R0), R7
 	MOVD 8(R0), R8
 	MOVD 16(R0), R9
@@ -439,8 +442,8 @@ loop8:
 	MOVD R11, 16(R0)
 	MOVD 88(R0), R11
 	CMP $16, R11
-	BLT endif9
-loop10:
+	BLT endif11
+loop12:
 	FMOVD 0(R10), F3
 	WORD $0x0e217863 // fcvtl v3, v3
 	FMOVQ 0(R8), F4
@@ -448,26 +451,18 @@ loop10:
 	WORD $0x4e25d484 // fadd v4, v4, v5
 	WORD $0x4e24e485 // fcmeq v5, v4, v4
 	FMOVQ 0(R19), F6
-	WORD $0x6ea4e4c6 // fcmgt v6, v6, v4
-	FMOVQ 0(R19), F7
-	WORD $0x6e641ce6 // bsl v6, v7, v4
-	FMOVQ 16(R19), F4
-	WORD $0x6ea4e4c4 // fcmgt v4, v6, v4
-	FMOVQ 16(R19), F7
-	WORD $0x6e661ce4 // bsl v4, v7, v6
+	WORD $0x4ea66c84 // smin v4, v4, v6
+	FMOVQ 16(R19), F6
+	WORD $0x6ea66c84 // umin v4, v4, v6
 	WORD $0x4e251c84 // and v4, v4, v5
 	WORD $0x0e216884 // fcvtn v4, v4
 	WORD $0x0e217884 // fcvtl v4, v4
 	WORD $0x4e23d483 // fadd v3, v4, v3
 	WORD $0x4e23e464 // fcmeq v4, v3, v3
 	FMOVQ 0(R19), F5
-	WORD $0x6ea3e4a5 // fcmgt v5, v5, v3
-	FMOVQ 0(R19), F6
-	WORD $0x6e631cc5 // bsl v5, v6, v3
-	FMOVQ 16(R19), F3
-	WORD $0x6ea3e4a3 // fcmgt v3, v5, v3
-	FMOVQ 16(R19), F6
-	WORD $0x6e651cc3 // bsl v3, v6, v5
+	WORD $0x4ea56c63 // smin v3, v3, v5
+	FMOVQ 16(R19), F5
+	WORD $0x6ea56c63 // umin v3, v3, v5
 	WORD $0x4e241c63 // and v3, v3, v4
 	WORD $0x6ea3e404 // fcmgt v4, v0, v3
 	WORD $0x6e631c24 // bsl v4, v1, v3
@@ -482,26 +477,18 @@ loop10:
 	WORD $0x4e25d484 // fadd v4, v4, v5
 	WORD $0x4e24e485 // fcmeq v5, v4, v4
 	FMOVQ 0(R19), F6
-	WORD $0x6ea4e4c6 // fcmgt v6, v6, v4
-	FMOVQ 0(R19), F7
-	WORD $0x6e641ce6 // bsl v6, v7, v4
-	FMOVQ 16(R19), F4
-	WORD $0x6ea4e4c4 // fcmgt v4, v6, v4
-	FMOVQ 16(R19), F7
-	WORD $0x6e661ce4 // bsl v4, v7, v6
+	WORD $0x4ea66c84 // smin v4, v4, v6
+	FMOVQ 16(R19), F6
+	WORD $0x6ea66c84 // umin v4, v4, v6
 	WORD $0x4e251c84 // and v4, v4, v5
 	WORD $0x0e216884 // fcvtn v4, v4
 	WORD $0x0e217884 // fcvtl v4, v4
 	WORD $0x4e23d483 // fadd v3, v4, v3
 	WORD $0x4e23e464 // fcmeq v4, v3, v3
 	FMOVQ 0(R19), F5
-	WORD $0x6ea3e4a5 // fcmgt v5, v5, v3
-	FMOVQ 0(R19), F6
-	WORD $0x6e631cc5 // bsl v5, v6, v3
-	FMOVQ 16(R19), F3
-	WORD $0x6ea3e4a3 // fcmgt v3, v5, v3
-	FMOVQ 16(R19), F6
-	WORD $0x6e651cc3 // bsl v3, v6, v5
+	WORD $0x4ea56c63 // smin v3, v3, v5
+	FMOVQ 16(R19), F5
+	WORD $0x6ea56c63 // umin v3, v3, v5
 	WORD $0x4e241c63 // and v3, v3, v4
 	WORD $0x6ea3e404 // fcmgt v4, v0, v3
 	WORD $0x6e631c24 // bsl v4, v1, v3
@@ -516,26 +503,18 @@ loop10:
 	WORD $0x4e25d484 // fadd v4, v4, v5
 	WORD $0x4e24e485 // fcmeq v5, v4, v4
 	FMOVQ 0(R19), F6
-	WORD $0x6ea4e4c6 // fcmgt v6, v6, v4
-	FMOVQ 0(R19), F7
-	WORD $0x6e641ce6 // bsl v6, v7, v4
-	FMOVQ 16(R19), F4
-	WORD $0x6ea4e4c4 // fcmgt v4, v6, v4
-	FMOVQ 16(R19), F7
-	WORD $0x6e661ce4 // bsl v4, v7, v6
+	WORD $0x4ea66c84 // smin v4, v4, v6
+	FMOVQ 16(R19), F6
+	WORD $0x6ea66c84 // umin v4, v4, v6
 	WORD $0x4e251c84 // and v4, v4, v5
 	WORD $0x0e216884 // fcvtn v4, v4
 	WORD $0x0e217884 // fcvtl v4, v4
 	WORD $0x4e23d483 // fadd v3, v4, v3
 	WORD $0x4e23e464 // fcmeq v4, v3, v3
 	FMOVQ 0(R19), F5
-	WORD $0x6ea3e4a5 // fcmgt v5, v5, v3
-	FMOVQ 0(R19), F6
-	WORD $0x6e631cc5 // bsl v5, v6, v3
-	FMOVQ 16(R19), F3
-	WORD $0x6ea3e4a3 // fcmgt v3, v5, v3
-	FMOVQ 16(R19), F6
-	WORD $0x6e651cc3 // bsl v3, v6, v5
+	WORD $0x4ea56c63 // smin v3, v3, v5
+	FMOVQ 16(R19), F5
+	WORD $0x6ea56c63 // umin v3, v3, v5
 	WORD $0x4e241c63 // and v3, v3, v4
 	WORD $0x6ea3e404 // fcmgt v4, v0, v3
 	WORD $0x6e631c24 // bsl v4, v1, v3
@@ -550,26 +529,18 @@ loop10:
 	WORD $0x4e25d484 // fadd v4, v4, v5
 	WORD $0x4e24e485 // fcmeq v5, v4, v4
 	FMOVQ 0(R19), F6
-	WORD $0x6ea4e4c6 // fcmgt v6, v6, v4
-	FMOVQ 0(R19), F7
-	WORD $0x6e641ce6 // bsl v6, v7, v4
-	FMOVQ 16(R19), F4
-	WORD $0x6ea4e4c4 // fcmgt v4, v6, v4
-	FMOVQ 16(R19), F7
-	WORD $0x6e661ce4 // bsl v4, v7, v6
+	WORD $0x4ea66c84 // smin v4, v4, v6
+	FMOVQ 16(R19), F6
+	WORD $0x6ea66c84 // umin v4, v4, v6
 	WORD $0x4e251c84 // and v4, v4, v5
 	WORD $0x0e216884 // fcvtn v4, v4
 	WORD $0x0e217884 // fcvtl v4, v4
 	WORD $0x4e23d483 // fadd v3, v4, v3
 	WORD $0x4e23e464 // fcmeq v4, v3, v3
 	FMOVQ 0(R19), F5
-	WORD $0x6ea3e4a5 // fcmgt v5, v5, v3
-	FMOVQ 0(R19), F6
-	WORD $0x6e631cc5 // bsl v5, v6, v3
-	FMOVQ 16(R19), F3
-	WORD $0x6ea3e4a3 // fcmgt v3, v5, v3
-	FMOVQ 16(R19), F6
-	WORD $0x6e651cc3 // bsl v3, v6, v5
+	WORD $0x4ea56c63 // smin v3, v3, v5
+	FMOVQ 16(R19), F5
+	WORD $0x6ea56c63 // umin v3, v3, v5
 	WORD $0x4e241c63 // and v3, v3, v4
 	WORD $0x6ea3e404 // fcmgt v4, v0, v3
 	WORD $0x6e631c24 // bsl v4, v1, v3
@@ -583,11 +554,11 @@ loop10:
 	ADD R1<<0, R10
 	ADD $-16, R11
 	CMP $16, R11
-	BGE loop10
-endif9:
+	BGE loop12
+endif11:
 	CMP $1, R11
-	BLT endif11
-loop12:
+	BLT endif13
+loop14:
 	MOVHU 0(R10), R17; FMOVS R17, F3
 	WORD $0x0e217863 // fcvtl v3, v3
 	FMOVS 0(R8), F4
@@ -595,26 +566,18 @@ loop12:
 	WORD $0x4e25d484 // fadd v4, v4, v5
 	WORD $0x4e24e485 // fcmeq v5, v4, v4
 	FMOVQ 0(R19), F6
-	WORD $0x6ea4e4c6 // fcmgt v6, v6, v4
-	FMOVQ 0(R19), F7
-	WORD $0x6e641ce6 // bsl v6, v7, v4
-	FMOVQ 16(R19), F4
-	WORD $0x6ea4e4c4 // fcmgt v4, v6, v4
-	FMOVQ 16(R19), F7
-	WORD $0x6e661ce4 // bsl v4, v7, v6
+	WORD $0x4ea66c84 // smin v4, v4, v6
+	FMOVQ 16(R19), F6
+	WORD $0x6ea66c84 // umin v4, v4, v6
 	WORD $0x4e251c84 // and v4, v4, v5
 	WORD $0x0e216884 // fcvtn v4, v4
 	WORD $0x0e217884 // fcvtl v4, v4
 	WORD $0x4e23d483 // fadd v3, v4, v3
 	WORD $0x4e23e464 // fcmeq v4, v3, v3
 	FMOVQ 0(R19), F5
-	WORD $0x6ea3e4a5 // fcmgt v5, v5, v3
-	FMOVQ 0(R19), F6
-	WORD $0x6e631cc5 // bsl v5, v6, v3
-	FMOVQ 16(R19), F3
-	WORD $0x6ea3e4a3 // fcmgt v3, v5, v3
-	FMOVQ 16(R19), F6
-	WORD $0x6e651cc3 // bsl v3, v6, v5
+	WORD $0x4ea56c63 // smin v3, v3, v5
+	FMOVQ 16(R19), F5
+	WORD $0x6ea56c63 // umin v3, v3, v5
 	WORD $0x4e241c63 // and v3, v3, v4
 	WORD $0x6ea3e404 // fcmgt v4, v0, v3
 	WORD $0x6e631c24 // bsl v4, v1, v3
@@ -628,26 +591,26 @@ loop12:
 	ADD $2, R10
 	ADD $-1, R11
 	CMP $1, R11
-	BGE loop12
-endif11:
+	BGE loop14
+endif13:
 	ADD $-1, R6
 	CMP $1, R6
-	BGE loop8
-endif7:
+	BGE loop10
+endif9:
 	MOVD $0, R1
 	MOVD R1, 0(R0)
 	MOVD R1, 8(R0)
 	MOVD R1, 16(R0)
 	MOVD R1, 24(R0)
-	B endif5
-endif6:
+	B endif7
+endif8:
 	MOVD 40(R0), R1
 	MOVD 56(R0), R2
 	MOVD 72(R0), R3
 	MOVD 80(R0), R6
 	CMP $1, R6
-	BLT endif13
-loop14:
+	BLT endif15
+loop16:
 	MOVD 0(R0), R7
 	MOVD 8(R0), R8
 	MOVD 16(R0), R9
@@ -670,8 +633,8 @@ loop14:
 	MOVD R11, 16(R0)
 	MOVD 88(R0), R11
 	CMP $16, R11
-	BLT endif15
-loop16:
+	BLT endif17
+loop18:
 	FMOVD 0(R10), F0
 	WORD $0x0e217800 // fcvtl v0, v0
 	FMOVQ 0(R8), F1
@@ -679,26 +642,18 @@ loop16:
 	WORD $0x4e22d421 // fadd v1, v1, v2
 	WORD $0x4e21e422 // fcmeq v2, v1, v1
 	FMOVQ 0(R19), F3
-	WORD $0x6ea1e463 // fcmgt v3, v3, v1
-	FMOVQ 0(R19), F4
-	WORD $0x6e611c83 // bsl v3, v4, v1
-	FMOVQ 16(R19), F1
-	WORD $0x6ea1e461 // fcmgt v1, v3, v1
-	FMOVQ 16(R19), F4
-	WORD $0x6e631c81 // bsl v1, v4, v3
+	WORD $0x4ea36c21 // smin v1, v1, v3
+	FMOVQ 16(R19), F3
+	WORD $0x6ea36c21 // umin v1, v1, v3
 	WORD $0x4e221c21 // and v1, v1, v2
 	WORD $0x0e216821 // fcvtn v1, v1
 	WORD $0x0e217821 // fcvtl v1, v1
 	WORD $0x4e20d420 // fadd v0, v1, v0
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 	WORD $0x0e216800 // fcvtn v0, v0
 	FMOVD F0, 0(R7)
@@ -709,26 +664,18 @@ loop16:
 	WORD $0x4e22d421 // fadd v1, v1, v2
 	WORD $0x4e21e422 // fcmeq v2, v1, v1
 	FMOVQ 0(R19), F3
-	WORD $0x6ea1e463 // fcmgt v3, v3, v1
-	FMOVQ 0(R19), F4
-	WORD $0x6e611c83 // bsl v3, v4, v1
-	FMOVQ 16(R19), F1
-	WORD $0x6ea1e461 // fcmgt v1, v3, v1
-	FMOVQ 16(R19), F4
-	WORD $0x6e631c81 // bsl v1, v4, v3
+	WORD $0x4ea36c21 // smin v1, v1, v3
+	FMOVQ 16(R19), F3
+	WORD $0x6ea36c21 // umin v1, v1, v3
 	WORD $0x4e221c21 // and v1, v1, v2
 	WORD $0x0e216821 // fcvtn v1, v1
 	WORD $0x0e217821 // fcvtl v1, v1
 	WORD $0x4e20d420 // fadd v0, v1, v0
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 	WORD $0x0e216800 // fcvtn v0, v0
 	FMOVD F0, 8(R7)
@@ -739,26 +686,18 @@ loop16:
 	WORD $0x4e22d421 // fadd v1, v1, v2
 	WORD $0x4e21e422 // fcmeq v2, v1, v1
 	FMOVQ 0(R19), F3
-	WORD $0x6ea1e463 // fcmgt v3, v3, v1
-	FMOVQ 0(R19), F4
-	WORD $0x6e611c83 // bsl v3, v4, v1
-	FMOVQ 16(R19), F1
-	WORD $0x6ea1e461 // fcmgt v1, v3, v1
-	FMOVQ 16(R19), F4
-	WORD $0x6e631c81 // bsl v1, v4, v3
+	WORD $0x4ea36c21 // smin v1, v1, v3
+	FMOVQ 16(R19), F3
+	WORD $0x6ea36c21 // umin v1, v1, v3
 	WORD $0x4e221c21 // and v1, v1, v2
 	WORD $0x0e216821 // fcvtn v1, v1
 	WORD $0x0e217821 // fcvtl v1, v1
 	WORD $0x4e20d420 // fadd v0, v1, v0
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 	WORD $0x0e216800 // fcvtn v0, v0
 	FMOVD F0, 16(R7)
@@ -769,26 +708,18 @@ loop16:
 	WORD $0x4e22d421 // fadd v1, v1, v2
 	WORD $0x4e21e422 // fcmeq v2, v1, v1
 	FMOVQ 0(R19), F3
-	WORD $0x6ea1e463 // fcmgt v3, v3, v1
-	FMOVQ 0(R19), F4
-	WORD $0x6e611c83 // bsl v3, v4, v1
-	FMOVQ 16(R19), F1
-	WORD $0x6ea1e461 // fcmgt v1, v3, v1
-	FMOVQ 16(R19), F4
-	WORD $0x6e631c81 // bsl v1, v4, v3
+	WORD $0x4ea36c21 // smin v1, v1, v3
+	FMOVQ 16(R19), F3
+	WORD $0x6ea36c21 // umin v1, v1, v3
 	WORD $0x4e221c21 // and v1, v1, v2
 	WORD $0x0e216821 // fcvtn v1, v1
 	WORD $0x0e217821 // fcvtl v1, v1
 	WORD $0x4e20d420 // fadd v0, v1, v0
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 	WORD $0x0e216800 // fcvtn v0, v0
 	FMOVD F0, 24(R7)
@@ -798,11 +729,11 @@ loop16:
 	ADD R1<<0, R10
 	ADD $-16, R11
 	CMP $16, R11
-	BGE loop16
-endif15:
+	BGE loop18
+endif17:
 	CMP $1, R11
-	BLT endif17
-loop18:
+	BLT endif19
+loop20:
 	MOVHU 0(R10), R17; FMOVS R17, F0
 	WORD $0x0e217800 // fcvtl v0, v0
 	FMOVS 0(R8), F1
@@ -810,26 +741,18 @@ loop18:
 	WORD $0x4e22d421 // fadd v1, v1, v2
 	WORD $0x4e21e422 // fcmeq v2, v1, v1
 	FMOVQ 0(R19), F3
-	WORD $0x6ea1e463 // fcmgt v3, v3, v1
-	FMOVQ 0(R19), F4
-	WORD $0x6e611c83 // bsl v3, v4, v1
-	FMOVQ 16(R19), F1
-	WORD $0x6ea1e461 // fcmgt v1, v3, v1
-	FMOVQ 16(R19), F4
-	WORD $0x6e631c81 // bsl v1, v4, v3
+	WORD $0x4ea36c21 // smin v1, v1, v3
+	FMOVQ 16(R19), F3
+	WORD $0x6ea36c21 // umin v1, v1, v3
 	WORD $0x4e221c21 // and v1, v1, v2
 	WORD $0x0e216821 // fcvtn v1, v1
 	WORD $0x0e217821 // fcvtl v1, v1
 	WORD $0x4e20d420 // fadd v0, v1, v0
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 	WORD $0x0e216800 // fcvtn v0, v0
 	FMOVS F0, R17; MOVHU R17, 0(R7)
@@ -839,23 +762,20 @@ loop18:
 	ADD $2, R10
 	ADD $-1, R11
 	CMP $1, R11
-	BGE loop18
-endif17:
+	BGE loop20
+endif19:
 	ADD $-1, R6
 	CMP $1, R6
-	BGE loop14
-endif13:
+	BGE loop16
+endif15:
 	MOVD $0, R1
 	MOVD R1, 0(R0)
 	MOVD R1, 8(R0)
 	MOVD R1, 16(R0)
 	MOVD R1, 24(R0)
-endif5:
-	B endif3
-endif4:
-	MOVD 104(R0), R1
-	CMP $0, R1
-	BEQ endif20
+endif7:
+	B endif5
+endif6:
 	MOVD 40(R0), R1
 	MOVD 56(R0), R2
 	MOVD 72(R0), R3
@@ -866,132 +786,144 @@ loop22:
 	MOVD 0(R0), R7
 	MOVD 8(R0), R8
 	MOVD 16(R0), R9
-	MOVD 0(R0), R10
-	MOVD 32(R0), R11
-	ADD R11<<0, R10
-	MOVD R10, 0(R0)
-	MOVD 8(R0), R10
-	MOVD 48(R0), R11
-	ADD R11<<0, R10
-	MOVD R10, 8(R0)
-	MOVD 16(R0), R10
-	MOVD 64(R0), R11
-	ADD R11<<0, R10
-	MOVD R10, 16(R0)
-	MOVD 88(R0), R10
-	CMP $16, R10
+	MOVD 24(R0), R10
+	MOVD 24(R0), R11
+	MOVD 32(R0), R12
+	ADD R12<<0, R11
+	MOVD R11, 24(R0)
+	MOVD 0(R0), R11
+	MOVD 32(R0), R12
+	ADD R12<<0, R11
+	MOVD R11, 0(R0)
+	MOVD 8(R0), R11
+	MOVD 48(R0), R12
+	ADD R12<<0, R11
+	MOVD R11, 8(R0)
+	MOVD 16(R0), R11
+	MOVD 64(R0), R12
+	ADD R12<<0, R11
+	MOVD R11, 16(R0)
+	MOVD 88(R0), R11
+	CMP $16, R11
 	BLT endif23
 loop24:
+	FMOVD 0(R10), F1
+	WORD $0x0e217821 // fcvtl v1, v1
 	FMOVQ 0(R8), F3
 	FMOVQ 0(R9), F4
 	WORD $0x4e24d463 // fadd v3, v3, v4
 	WORD $0x4e23e464 // fcmeq v4, v3, v3
 	FMOVQ 0(R19), F5
-	WORD $0x6ea3e4a5 // fcmgt v5, v5, v3
-	FMOVQ 0(R19), F6
-	WORD $0x6e631cc5 // bsl v5, v6, v3
-	FMOVQ 16(R19), F3
-	WORD $0x6ea3e4a3 // fcmgt v3, v5, v3
-	FMOVQ 16(R19), F6
-	WORD $0x6e651cc3 // bsl v3, v6, v5
+	WORD $0x4ea56c63 // smin v3, v3, v5
+	FMOVQ 16(R19), F5
+	WORD $0x6ea56c63 // umin v3, v3, v5
 	WORD $0x4e241c63 // and v3, v3, v4
-	WORD $0x6ea3e404 // fcmgt v4, v0, v3
-	WORD $0x6e631c24 // bsl v4, v1, v3
-	WORD $0x6ea2e483 // fcmgt v3, v4, v2
-	WORD $0x6e641c43 // bsl v3, v2, v4
 	WORD $0x0e216863 // fcvtn v3, v3
-	FMOVD F3, 0(R7)
+	WORD $0x0e217863 // fcvtl v3, v3
+	WORD $0x4e21d461 // fadd v1, v3, v1
+	WORD $0x6e20e423 // fcmge v3, v1, v0
+	WORD $0x4e231c21 // and v1, v1, v3
+	WORD $0x6ea2e423 // fcmgt v3, v1, v2
+	WORD $0x6e611c43 // bsl v3, v2, v1
+	WORD $0x0e216861 // fcvtn v1, v3
+	FMOVD F1, 0(R7)
+	FMOVD 8(R10), F1
+	WORD $0x0e217821 // fcvtl v1, v1
 	FMOVQ 16(R8), F3
 	FMOVQ 16(R9), F4
 	WORD $0x4e24d463 // fadd v3, v3, v4
 	WORD $0x4e23e464 // fcmeq v4, v3, v3
 	FMOVQ 0(R19), F5
-	WORD $0x6ea3e4a5 // fcmgt v5, v5, v3
-	FMOVQ 0(R19), F6
-	WORD $0x6e631cc5 // bsl v5, v6, v3
-	FMOVQ 16(R19), F3
-	WORD $0x6ea3e4a3 // fcmgt v3, v5, v3
-	FMOVQ 16(R19), F6
-	WORD $0x6e651cc3 // bsl v3, v6, v5
+	WORD $0x4ea56c63 // smin v3, v3, v5
+	FMOVQ 16(R19), F5
+	WORD $0x6ea56c63 // umin v3, v3, v5
 	WORD $0x4e241c63 // and v3, v3, v4
-	WORD $0x6ea3e404 // fcmgt v4, v0, v3
-	WORD $0x6e631c24 // bsl v4, v1, v3
-	WORD $0x6ea2e483 // fcmgt v3, v4, v2
-	WORD $0x6e641c43 // bsl v3, v2, v4
 	WORD $0x0e216863 // fcvtn v3, v3
-	FMOVD F3, 8(R7)
+	WORD $0x0e217863 // fcvtl v3, v3
+	WORD $0x4e21d461 // fadd v1, v3, v1
+	WORD $0x6e20e423 // fcmge v3, v1, v0
+	WORD $0x4e231c21 // and v1, v1, v3
+	WORD $0x6ea2e423 // fcmgt v3, v1, v2
+	WORD $0x6e611c43 // bsl v3, v2, v1
+	WORD $0x0e216861 // fcvtn v1, v3
+	FMOVD F1, 8(R7)
+	FMOVD 16(R10), F1
+	WORD $0x0e217821 // fcvtl v1, v1
 	FMOVQ 32(R8), F3
 	FMOVQ 32(R9), F4
 	WORD $0x4e24d463 // fadd v3, v3, v4
 	WORD $0x4e23e464 // fcmeq v4, v3, v3
 	FMOVQ 0(R19), F5
-	WORD $0x6ea3e4a5 // fcmgt v5, v5, v3
-	FMOVQ 0(R19), F6
-	WORD $0x6e631cc5 // bsl v5, v6, v3
-	FMOVQ 16(R19), F3
-	WORD $0x6ea3e4a3 // fcmgt v3, v5, v3
-	FMOVQ 16(R19), F6
-	WORD $0x6e651cc3 // bsl v3, v6, v5
+	WORD $0x4ea56c63 // smin v3, v3, v5
+	FMOVQ 16(R19), F5
+	WORD $0x6ea56c63 // umin v3, v3, v5
 	WORD $0x4e241c63 // and v3, v3, v4
-	WORD $0x6ea3e404 // fcmgt v4, v0, v3
-	WORD $0x6e631c24 // bsl v4, v1, v3
-	WORD $0x6ea2e483 // fcmgt v3, v4, v2
-	WORD $0x6e641c43 // bsl v3, v2, v4
 	WORD $0x0e216863 // fcvtn v3, v3
-	FMOVD F3, 16(R7)
+	WORD $0x0e217863 // fcvtl v3, v3
+	WORD $0x4e21d461 // fadd v1, v3, v1
+	WORD $0x6e20e423 // fcmge v3, v1, v0
+	WORD $0x4e231c21 // and v1, v1, v3
+	WORD $0x6ea2e423 // fcmgt v3, v1, v2
+	WORD $0x6e611c43 // bsl v3, v2, v1
+	WORD $0x0e216861 // fcvtn v1, v3
+	FMOVD F1, 16(R7)
+	FMOVD 24(R10), F1
+	WORD $0x0e217821 // fcvtl v1, v1
 	FMOVQ 48(R8), F3
 	FMOVQ 48(R9), F4
 	WORD $0x4e24d463 // fadd v3, v3, v4
 	WORD $0x4e23e464 // fcmeq v4, v3, v3
 	FMOVQ 0(R19), F5
-	WORD $0x6ea3e4a5 // fcmgt v5, v5, v3
-	FMOVQ 0(R19), F6
-	WORD $0x6e631cc5 // bsl v5, v6, v3
-	FMOVQ 16(R19), F3
-	WORD $0x6ea3e4a3 // fcmgt v3, v5, v3
-	FMOVQ 16(R19), F6
-	WORD $0x6e651cc3 // bsl v3, v6, v5
+	WORD $0x4ea56c63 // smin v3, v3, v5
+	FMOVQ 16(R19), F5
+	WORD $0x6ea56c63 // umin v3, v3, v5
 	WORD $0x4e241c63 // and v3, v3, v4
-	WORD $0x6ea3e404 // fcmgt v4, v0, v3
-	WORD $0x6e631c24 // bsl v4, v1, v3
-	WORD $0x6ea2e483 // fcmgt v3, v4, v2
-	WORD $0x6e641c43 // bsl v3, v2, v4
 	WORD $0x0e216863 // fcvtn v3, v3
-	FMOVD F3, 24(R7)
+	WORD $0x0e217863 // fcvtl v3, v3
+	WORD $0x4e21d461 // fadd v1, v3, v1
+	WORD $0x6e20e423 // fcmge v3, v1, v0
+	WORD $0x4e231c21 // and v1, v1, v3
+	WORD $0x6ea2e423 // fcmgt v3, v1, v2
+	WORD $0x6e611c43 // bsl v3, v2, v1
+	WORD $0x0e216861 // fcvtn v1, v3
+	FMOVD F1, 24(R7)
 	ADD R1<<0, R7
 	ADD R2<<0, R8
 	ADD R3<<0, R9
-	ADD $-16, R10
-	CMP $16, R10
+	ADD R1<<0, R10
+	ADD $-16, R11
+	CMP $16, R11
 	BGE loop24
 endif23:
-	CMP $1, R10
+	CMP $1, R11
 	BLT endif25
 loop26:
+	MOVHU 0(R10), R17; FMOVS R17, F1
+	WORD $0x0e217821 // fcvtl v1, v1
 	FMOVS 0(R8), F3
 	FMOVS 0(R9), F4
 	WORD $0x4e24d463 // fadd v3, v3, v4
 	WORD $0x4e23e464 // fcmeq v4, v3, v3
 	FMOVQ 0(R19), F5
-	WORD $0x6ea3e4a5 // fcmgt v5, v5, v3
-	FMOVQ 0(R19), F6
-	WORD $0x6e631cc5 // bsl v5, v6, v3
-	FMOVQ 16(R19), F3
-	WORD $0x6ea3e4a3 // fcmgt v3, v5, v3
-	FMOVQ 16(R19), F6
-	WORD $0x6e651cc3 // bsl v3, v6, v5
+	WORD $0x4ea56c63 // smin v3, v3, v5
+	FMOVQ 16(R19), F5
+	WORD $0x6ea56c63 // umin v3, v3, v5
 	WORD $0x4e241c63 // and v3, v3, v4
-	WORD $0x6ea3e404 // fcmgt v4, v0, v3
-	WORD $0x6e631c24 // bsl v4, v1, v3
-	WORD $0x6ea2e483 // fcmgt v3, v4, v2
-	WORD $0x6e641c43 // bsl v3, v2, v4
 	WORD $0x0e216863 // fcvtn v3, v3
-	FMOVS F3, R17; MOVHU R17, 0(R7)
+	WORD $0x0e217863 // fcvtl v3, v3
+	WORD $0x4e21d461 // fadd v1, v3, v1
+	WORD $0x6e20e423 // fcmge v3, v1, v0
+	WORD $0x4e231c21 // and v1, v1, v3
+	WORD $0x6ea2e423 // fcmgt v3, v1, v2
+	WORD $0x6e611c43 // bsl v3, v2, v1
+	WORD $0x0e216861 // fcvtn v1, v3
+	FMOVS F1, R17; MOVHU R17, 0(R7)
 	ADD $2, R7
 	ADD $4, R8
 	ADD $4, R9
-	ADD $-1, R10
-	CMP $1, R10
+	ADD $2, R10
+	ADD $-1, R11
+	CMP $1, R11
 	BGE loop26
 endif25:
 	ADD $-1, R6
@@ -1003,15 +935,22 @@ endif21:
 	MOVD R1, 8(R0)
 	MOVD R1, 16(R0)
 	MOVD R1, 24(R0)
-	B endif19
-endif20:
+endif5:
+	B endif3
+endif4:
+	MOVD 112(R0), R1
+	CMP $0, R1
+	BNE endif28
+	MOVD 104(R0), R1
+	CMP $0, R1
+	BEQ endif30
 	MOVD 40(R0), R1
 	MOVD 56(R0), R2
 	MOVD 72(R0), R3
 	MOVD 80(R0), R6
 	CMP $1, R6
-	BLT endif27
-loop28:
+	BLT endif31
+loop32:
 	MOVD 0(R0), R7
 	MOVD 8(R0), R8
 	MOVD 16(R0), R9
@@ -1029,20 +968,145 @@ loop28:
 	MOVD R10, 16(R0)
 	MOVD 88(R0), R10
 	CMP $16, R10
-	BLT endif29
-loop30:
+	BLT endif33
+loop34:
+	FMOVQ 0(R8), F3
+	FMOVQ 0(R9), F4
+	WORD $0x4e24d463 // fadd v3, v3, v4
+	WORD $0x4e23e464 // fcmeq v4, v3, v3
+	FMOVQ 0(R19), F5
+	WORD $0x4ea56c63 // smin v3, v3, v5
+	FMOVQ 16(R19), F5
+	WORD $0x6ea56c63 // umin v3, v3, v5
+	WORD $0x4e241c63 // and v3, v3, v4
+	WORD $0x6ea3e404 // fcmgt v4, v0, v3
+	WORD $0x6e631c24 // bsl v4, v1, v3
+	WORD $0x6ea2e483 // fcmgt v3, v4, v2
+	WORD $0x6e641c43 // bsl v3, v2, v4
+	WORD $0x0e216863 // fcvtn v3, v3
+	FMOVD F3, 0(R7)
+	FMOVQ 16(R8), F3
+	FMOVQ 16(R9), F4
+	WORD $0x4e24d463 // fadd v3, v3, v4
+	WORD $0x4e23e464 // fcmeq v4, v3, v3
+	FMOVQ 0(R19), F5
+	WORD $0x4ea56c63 // smin v3, v3, v5
+	FMOVQ 16(R19), F5
+	WORD $0x6ea56c63 // umin v3, v3, v5
+	WORD $0x4e241c63 // and v3, v3, v4
+	WORD $0x6ea3e404 // fcmgt v4, v0, v3
+	WORD $0x6e631c24 // bsl v4, v1, v3
+	WORD $0x6ea2e483 // fcmgt v3, v4, v2
+	WORD $0x6e641c43 // bsl v3, v2, v4
+	WORD $0x0e216863 // fcvtn v3, v3
+	FMOVD F3, 8(R7)
+	FMOVQ 32(R8), F3
+	FMOVQ 32(R9), F4
+	WORD $0x4e24d463 // fadd v3, v3, v4
+	WORD $0x4e23e464 // fcmeq v4, v3, v3
+	FMOVQ 0(R19), F5
+	WORD $0x4ea56c63 // smin v3, v3, v5
+	FMOVQ 16(R19), F5
+	WORD $0x6ea56c63 // umin v3, v3, v5
+	WORD $0x4e241c63 // and v3, v3, v4
+	WORD $0x6ea3e404 // fcmgt v4, v0, v3
+	WORD $0x6e631c24 // bsl v4, v1, v3
+	WORD $0x6ea2e483 // fcmgt v3, v4, v2
+	WORD $0x6e641c43 // bsl v3, v2, v4
+	WORD $0x0e216863 // fcvtn v3, v3
+	FMOVD F3, 16(R7)
+	FMOVQ 48(R8), F3
+	FMOVQ 48(R9), F4
+	WORD $0x4e24d463 // fadd v3, v3, v4
+	WORD $0x4e23e464 // fcmeq v4, v3, v3
+	FMOVQ 0(R19), F5
+	WORD $0x4ea56c63 // smin v3, v3, v5
+	FMOVQ 16(R19), F5
+	WORD $0x6ea56c63 // umin v3, v3, v5
+	WORD $0x4e241c63 // and v3, v3, v4
+	WORD $0x6ea3e404 // fcmgt v4, v0, v3
+	WORD $0x6e631c24 // bsl v4, v1, v3
+	WORD $0x6ea2e483 // fcmgt v3, v4, v2
+	WORD $0x6e641c43 // bsl v3, v2, v4
+	WORD $0x0e216863 // fcvtn v3, v3
+	FMOVD F3, 24(R7)
+	ADD R1<<0, R7
+	ADD R2<<0, R8
+	ADD R3<<0, R9
+	ADD $-16, R10
+	CMP $16, R10
+	BGE loop34
+endif33:
+	CMP $1, R10
+	BLT endif35
+loop36:
+	FMOVS 0(R8), F3
+	FMOVS 0(R9), F4
+	WORD $0x4e24d463 // fadd v3, v3, v4
+	WORD $0x4e23e464 // fcmeq v4, v3, v3
+	FMOVQ 0(R19), F5
+	WORD $0x4ea56c63 // smin v3, v3, v5
+	FMOVQ 16(R19), F5
+	WORD $0x6ea56c63 // umin v3, v3, v5
+	WORD $0x4e241c63 // and v3, v3, v4
+	WORD $0x6ea3e404 // fcmgt v4, v0, v3
+	WORD $0x6e631c24 // bsl v4, v1, v3
+	WORD $0x6ea2e483 // fcmgt v3, v4, v2
+	WORD $0x6e641c43 // bsl v3, v2, v4
+	WORD $0x0e216863 // fcvtn v3, v3
+	FMOVS F3, R17; MOVHU R17, 0(R7)
+	ADD $2, R7
+	ADD $4, R8
+	ADD $4, R9
+	ADD $-1, R10
+	CMP $1, R10
+	BGE loop36
+endif35:
+	ADD $-1, R6
+	CMP $1, R6
+	BGE loop32
+endif31:
+	MOVD $0, R1
+	MOVD R1, 0(R0)
+	MOVD R1, 8(R0)
+	MOVD R1, 16(R0)
+	MOVD R1, 24(R0)
+	B endif29
+endif30:
+	MOVD 40(R0), R1
+	MOVD 56(R0), R2
+	MOVD 72(R0), R3
+	MOVD 80(R0), R6
+	CMP $1, R6
+	BLT endif37
+loop38:
+	MOVD 0(R0), R7
+	MOVD 8(R0), R8
+	MOVD 16(R0), R9
+	MOVD 0(R0), R10
+	MOVD 32(R0), R11
+	ADD R11<<0, R10
+	MOVD R10, 0(R0)
+	MOVD 8(R0), R10
+	MOVD 48(R0), R11
+	ADD R11<<0, R10
+	MOVD R10, 8(R0)
+	MOVD 16(R0), R10
+	MOVD 64(R0), R11
+	ADD R11<<0, R10
+	MOVD R10, 16(R0)
+	MOVD 88(R0), R10
+	CMP $16, R10
+	BLT endif39
+loop40:
 	FMOVQ 0(R8), F0
 	FMOVQ 0(R9), F1
 	WORD $0x4e21d400 // fadd v0, v0, v1
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 	WORD $0x0e216800 // fcvtn v0, v0
 	FMOVD F0, 0(R7)
@@ -1051,13 +1115,9 @@ loop30:
 	WORD $0x4e21d400 // fadd v0, v0, v1
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 	WORD $0x0e216800 // fcvtn v0, v0
 	FMOVD F0, 8(R7)
@@ -1066,13 +1126,9 @@ loop30:
 	WORD $0x4e21d400 // fadd v0, v0, v1
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 	WORD $0x0e216800 // fcvtn v0, v0
 	FMOVD F0, 16(R7)
@@ -1081,13 +1137,9 @@ loop30:
 	WORD $0x4e21d400 // fadd v0, v0, v1
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 	WORD $0x0e216800 // fcvtn v0, v0
 	FMOVD F0, 24(R7)
@@ -1096,23 +1148,19 @@ loop30:
 	ADD R3<<0, R9
 	ADD $-16, R10
 	CMP $16, R10
-	BGE loop30
-endif29:
+	BGE loop40
+endif39:
 	CMP $1, R10
-	BLT endif31
-loop32:
+	BLT endif41
+loop42:
 	FMOVS 0(R8), F0
 	FMOVS 0(R9), F1
 	WORD $0x4e21d400 // fadd v0, v0, v1
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 	WORD $0x0e216800 // fcvtn v0, v0
 	FMOVS F0, R17; MOVHU R17, 0(R7)
@@ -1121,40 +1169,140 @@ loop32:
 	ADD $4, R9
 	ADD $-1, R10
 	CMP $1, R10
-	BGE loop32
-endif31:
+	BGE loop42
+endif41:
 	ADD $-1, R6
 	CMP $1, R6
-	BGE loop28
-endif27:
+	BGE loop38
+endif37:
 	MOVD $0, R1
 	MOVD R1, 0(R0)
 	MOVD R1, 8(R0)
 	MOVD R1, 16(R0)
 	MOVD R1, 24(R0)
-endif19:
-endif3:
-	B endif1
-endif2:
-	FMOVS 112(R0), F0
-	VDUP V0.S[0], V0.S4
-	FMOVS 116(R0), F1
-	VDUP V1.S[0], V1.S4
-	FMOVS 120(R0), F2
-	VDUP V2.S[0], V2.S4
-	MOVD 24(R0), R1
-	CMP $0, R1
-	BEQ endif34
-	MOVD 104(R0), R1
-	CMP $0, R1
-	BEQ endif36
+endif29:
+	B endif27
+endif28:
 	MOVD 40(R0), R1
 	MOVD 56(R0), R2
 	MOVD 72(R0), R3
 	MOVD 80(R0), R6
 	CMP $1, R6
-	BLT endif37
-loop38:
+	BLT endif43
+loop44:
+	MOVD 0(R0), R7
+	MOVD 8(R0), R8
+	MOVD 16(R0), R9
+	MOVD 0(R0), R10
+	MOVD 32(R0), R11
+	ADD R11<<0, R10
+	MOVD R10, 0(R0)
+	MOVD 8(R0), R10
+	MOVD 48(R0), R11
+	ADD R11<<0, R10
+	MOVD R10, 8(R0)
+	MOVD 16(R0), R10
+	MOVD 64(R0), R11
+	ADD R11<<0, R10
+	MOVD R10, 16(R0)
+	MOVD 88(R0), R10
+	CMP $16, R10
+	BLT endif45
+loop46:
+	FMOVQ 0(R8), F1
+	FMOVQ 0(R9), F3
+	WORD $0x4e23d421 // fadd v1, v1, v3
+	WORD $0x6e20e423 // fcmge v3, v1, v0
+	WORD $0x4e231c21 // and v1, v1, v3
+	WORD $0x6ea2e423 // fcmgt v3, v1, v2
+	WORD $0x6e611c43 // bsl v3, v2, v1
+	WORD $0x0e216861 // fcvtn v1, v3
+	FMOVD F1, 0(R7)
+	FMOVQ 16(R8), F1
+	FMOVQ 16(R9), F3
+	WORD $0x4e23d421 // fadd v1, v1, v3
+	WORD $0x6e20e423 // fcmge v3, v1, v0
+	WORD $0x4e231c21 // and v1, v1, v3
+	WORD $0x6ea2e423 // fcmgt v3, v1, v2
+	WORD $0x6e611c43 // bsl v3, v2, v1
+	WORD $0x0e216861 // fcvtn v1, v3
+	FMOVD F1, 8(R7)
+	FMOVQ 32(R8), F1
+	FMOVQ 32(R9), F3
+	WORD $0x4e23d421 // fadd v1, v1, v3
+	WORD $0x6e20e423 // fcmge v3, v1, v0
+	WORD $0x4e231c21 // and v1, v1, v3
+	WORD $0x6ea2e423 // fcmgt v3, v1, v2
+	WORD $0x6e611c43 // bsl v3, v2, v1
+	WORD $0x0e216861 // fcvtn v1, v3
+	FMOVD F1, 16(R7)
+	FMOVQ 48(R8), F1
+	FMOVQ 48(R9), F3
+	WORD $0x4e23d421 // fadd v1, v1, v3
+	WORD $0x6e20e423 // fcmge v3, v1, v0
+	WORD $0x4e231c21 // and v1, v1, v3
+	WORD $0x6ea2e423 // fcmgt v3, v1, v2
+	WORD $0x6e611c43 // bsl v3, v2, v1
+	WORD $0x0e216861 // fcvtn v1, v3
+	FMOVD F1, 24(R7)
+	ADD R1<<0, R7
+	ADD R2<<0, R8
+	ADD R3<<0, R9
+	ADD $-16, R10
+	CMP $16, R10
+	BGE loop46
+endif45:
+	CMP $1, R10
+	BLT endif47
+loop48:
+	FMOVS 0(R8), F1
+	FMOVS 0(R9), F3
+	WORD $0x4e23d421 // fadd v1, v1, v3
+	WORD $0x6e20e423 // fcmge v3, v1, v0
+	WORD $0x4e231c21 // and v1, v1, v3
+	WORD $0x6ea2e423 // fcmgt v3, v1, v2
+	WORD $0x6e611c43 // bsl v3, v2, v1
+	WORD $0x0e216861 // fcvtn v1, v3
+	FMOVS F1, R17; MOVHU R17, 0(R7)
+	ADD $2, R7
+	ADD $4, R8
+	ADD $4, R9
+	ADD $-1, R10
+	CMP $1, R10
+	BGE loop48
+endif47:
+	ADD $-1, R6
+	CMP $1, R6
+	BGE loop44
+endif43:
+	MOVD $0, R1
+	MOVD R1, 0(R0)
+	MOVD R1, 8(R0)
+	MOVD R1, 16(R0)
+	MOVD R1, 24(R0)
+endif27:
+endif3:
+	B endif1
+endif2:
+	FMOVS 120(R0), F0
+	VDUP V0.S[0], V0.S4
+	FMOVS 124(R0), F1
+	VDUP V1.S[0], V1.S4
+	FMOVS 128(R0), F2
+	VDUP V2.S[0], V2.S4
+	MOVD 24(R0), R1
+	CMP $0, R1
+	BEQ endif50
+	MOVD 104(R0), R1
+	CMP $0, R1
+	BEQ endif52
+	MOVD 40(R0), R1
+	MOVD 56(R0), R2
+	MOVD 72(R0), R3
+	MOVD 80(R0), R6
+	CMP $1, R6
+	BLT endif53
+loop54:
 	MOVD 0(R0), R7
 	MOVD 8(R0), R8
 	MOVD 16(R0), R9
@@ -1177,8 +1325,8 @@ loop38:
 	MOVD R11, 16(R0)
 	MOVD 88(R0), R11
 	CMP $16, R11
-	BLT endif39
-loop40:
+	BLT endif55
+loop56:
 	FMOVD 0(R10), F3
 	WORD $0x0e217863 // fcvtl v3, v3
 	FMOVQ 0(R8), F4
@@ -1241,11 +1389,11 @@ loop40:
 	ADD R1<<0, R10
 	ADD $-16, R11
 	CMP $16, R11
-	BGE loop40
-endif39:
+	BGE loop56
+endif55:
 	CMP $1, R11
-	BLT endif41
-loop42:
+	BLT endif57
+loop58:
 	MOVHU 0(R10), R17; FMOVS R17, F3
 	WORD $0x0e217863 // fcvtl v3, v3
 	FMOVS 0(R8), F4
@@ -1266,26 +1414,26 @@ loop42:
 	ADD $2, R10
 	ADD $-1, R11
 	CMP $1, R11
-	BGE loop42
-endif41:
+	BGE loop58
+endif57:
 	ADD $-1, R6
 	CMP $1, R6
-	BGE loop38
-endif37:
+	BGE loop54
+endif53:
 	MOVD $0, R1
 	MOVD R1, 0(R0)
 	MOVD R1, 8(R0)
 	MOVD R1, 16(R0)
 	MOVD R1, 24(R0)
-	B endif35
-endif36:
+	B endif51
+endif52:
 	MOVD 40(R0), R1
 	MOVD 56(R0), R2
 	MOVD 72(R0), R3
 	MOVD 80(R0), R6
 	CMP $1, R6
-	BLT endif43
-loop44:
+	BLT endif59
+loop60:
 	MOVD 0(R0), R7
 	MOVD 8(R0), R8
 	MOVD 16(R0), R9
@@ -1308,8 +1456,8 @@ loop44:
 	MOVD R11, 16(R0)
 	MOVD 88(R0), R11
 	CMP $16, R11
-	BLT endif45
-loop46:
+	BLT endif61
+loop62:
 	FMOVD 0(R10), F0
 	WORD $0x0e217800 // fcvtl v0, v0
 	FMOVQ 0(R8), F1
@@ -1356,11 +1504,11 @@ loop46:
 	ADD R1<<0, R10
 	ADD $-16, R11
 	CMP $16, R11
-	BGE loop46
-endif45:
+	BGE loop62
+endif61:
 	CMP $1, R11
-	BLT endif47
-loop48:
+	BLT endif63
+loop64:
 	MOVHU 0(R10), R17; FMOVS R17, F0
 	WORD $0x0e217800 // fcvtl v0, v0
 	FMOVS 0(R8), F1
@@ -1377,30 +1525,30 @@ loop48:
 	ADD $2, R10
 	ADD $-1, R11
 	CMP $1, R11
-	BGE loop48
-endif47:
+	BGE loop64
+endif63:
 	ADD $-1, R6
 	CMP $1, R6
-	BGE loop44
-endif43:
+	BGE loop60
+endif59:
 	MOVD $0, R1
 	MOVD R1, 0(R0)
 	MOVD R1, 8(R0)
 	MOVD R1, 16(R0)
 	MOVD R1, 24(R0)
-endif35:
-	B endif33
-endif34:
+endif51:
+	B endif49
+endif50:
 	MOVD 104(R0), R1
 	CMP $0, R1
-	BEQ endif50
+	BEQ endif66
 	MOVD 40(R0), R1
 	MOVD 56(R0), R2
 	MOVD 72(R0), R3
 	MOVD 80(R0), R6
 	CMP $1, R6
-	BLT endif51
-loop52:
+	BLT endif67
+loop68:
 	MOVD 0(R0), R7
 	MOVD 8(R0), R8
 	MOVD 16(R0), R9
@@ -1418,8 +1566,8 @@ loop52:
 	MOVD R10, 16(R0)
 	MOVD 88(R0), R10
 	CMP $16, R10
-	BLT endif53
-loop54:
+	BLT endif69
+loop70:
 	FMOVQ 0(R8), F3
 	FMOVQ 0(R9), F4
 	WORD $0x4e24d463 // fadd v3, v3, v4
@@ -1461,11 +1609,11 @@ loop54:
 	ADD R3<<0, R9
 	ADD $-16, R10
 	CMP $16, R10
-	BGE loop54
-endif53:
+	BGE loop70
+endif69:
 	CMP $1, R10
-	BLT endif55
-loop56:
+	BLT endif71
+loop72:
 	FMOVS 0(R8), F3
 	FMOVS 0(R9), F4
 	WORD $0x4e24d463 // fadd v3, v3, v4
@@ -1480,26 +1628,26 @@ loop56:
 	ADD $4, R9
 	ADD $-1, R10
 	CMP $1, R10
-	BGE loop56
-endif55:
+	BGE loop72
+endif71:
 	ADD $-1, R6
 	CMP $1, R6
-	BGE loop52
-endif51:
+	BGE loop68
+endif67:
 	MOVD $0, R1
 	MOVD R1, 0(R0)
 	MOVD R1, 8(R0)
 	MOVD R1, 16(R0)
 	MOVD R1, 24(R0)
-	B endif49
-endif50:
+	B endif65
+endif66:
 	MOVD 40(R0), R1
 	MOVD 56(R0), R2
 	MOVD 72(R0), R3
 	MOVD 80(R0), R6
 	CMP $1, R6
-	BLT endif57
-loop58:
+	BLT endif73
+loop74:
 	MOVD 0(R0), R7
 	MOVD 8(R0), R8
 	MOVD 16(R0), R9
@@ -1517,8 +1665,8 @@ loop58:
 	MOVD R10, 16(R0)
 	MOVD 88(R0), R10
 	CMP $16, R10
-	BLT endif59
-loop60:
+	BLT endif75
+loop76:
 	FMOVQ 0(R8), F0
 	FMOVQ 0(R9), F1
 	WORD $0x4e21d400 // fadd v0, v0, v1
@@ -1544,11 +1692,11 @@ loop60:
 	ADD R3<<0, R9
 	ADD $-16, R10
 	CMP $16, R10
-	BGE loop60
-endif59:
+	BGE loop76
+endif75:
 	CMP $1, R10
-	BLT endif61
-loop62:
+	BLT endif77
+loop78:
 	FMOVS 0(R8), F0
 	FMOVS 0(R9), F1
 	WORD $0x4e21d400 // fadd v0, v0, v1
@@ -1559,19 +1707,19 @@ loop62:
 	ADD $4, R9
 	ADD $-1, R10
 	CMP $1, R10
-	BGE loop62
-endif61:
+	BGE loop78
+endif77:
 	ADD $-1, R6
 	CMP $1, R6
-	BGE loop58
-endif57:
+	BGE loop74
+endif73:
 	MOVD $0, R1
 	MOVD R1, 0(R0)
 	MOVD R1, 8(R0)
 	MOVD R1, 16(R0)
 	MOVD R1, 24(R0)
+endif65:
 endif49:
-endif33:
 endif1:
 	RET
 
@@ -1612,13 +1760,9 @@ loop4:
 	BEQ endif5
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 endif5:
 	FMOVQ F0, 0(R7)
@@ -1630,13 +1774,9 @@ endif5:
 	BEQ endif6
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 endif6:
 	FMOVQ F0, 16(R7)
@@ -1648,13 +1788,9 @@ endif6:
 	BEQ endif7
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 endif7:
 	FMOVQ F0, 32(R7)
@@ -1666,13 +1802,9 @@ endif7:
 	BEQ endif8
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 endif8:
 	FMOVQ F0, 48(R7)
@@ -1694,13 +1826,9 @@ loop10:
 	BEQ endif11
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 endif11:
 	FMOVS F0, 0(R7)
@@ -1759,13 +1887,9 @@ loop4:
 	BEQ endif5
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 endif5:
 	WORD $0x0e216800 // fcvtn v0, v0
@@ -1778,13 +1902,9 @@ endif5:
 	BEQ endif6
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 endif6:
 	WORD $0x0e216800 // fcvtn v0, v0
@@ -1797,13 +1917,9 @@ endif6:
 	BEQ endif7
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 endif7:
 	WORD $0x0e216800 // fcvtn v0, v0
@@ -1816,13 +1932,9 @@ endif7:
 	BEQ endif8
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 endif8:
 	WORD $0x0e216800 // fcvtn v0, v0
@@ -1845,13 +1957,9 @@ loop10:
 	BEQ endif11
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 0(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 0(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 16(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 endif11:
 	WORD $0x0e216800 // fcvtn v0, v0
@@ -1950,8 +2058,8 @@ endif1:
 	MOVD R1, 24(R0)
 	RET
 
-DATA constants<>+0(SB)/8, $0xc77fe000c77fe000
-DATA constants<>+8(SB)/8, $0xc77fe000c77fe000
-DATA constants<>+16(SB)/8, $0x477fe000477fe000
-DATA constants<>+24(SB)/8, $0x477fe000477fe000
+DATA constants<>+0(SB)/8, $0x477fe000477fe000
+DATA constants<>+8(SB)/8, $0x477fe000477fe000
+DATA constants<>+16(SB)/8, $0xc77fe000c77fe000
+DATA constants<>+24(SB)/8, $0xc77fe000c77fe000
 GLOBL constants<>(SB), RODATA|NOPTR, $32

@@ -43,90 +43,50 @@ round8:
 	WORD $0x4e21e42a // fcmeq v10, v1, v1
 	FMOVQ 0(R19), F9
 	FMOVQ 0(R19), F11
-	WORD $0x6ea0e529 // fcmgt v9, v9, v0
-	WORD $0x6ea1e56b // fcmgt v11, v11, v1
-	VMOV V11.B16, V12.B16
-	FMOVQ 0(R19), F11
-	FMOVQ 0(R19), F13
-	WORD $0x6e601d69 // bsl v9, v11, v0
-	WORD $0x6e611dac // bsl v12, v13, v1
-	FMOVQ 16(R19), F0
+	WORD $0x4ea96c00 // smin v0, v0, v9
+	WORD $0x4eab6c29 // smin v9, v1, v11
 	FMOVQ 16(R19), F1
-	WORD $0x6ea0e520 // fcmgt v0, v9, v0
-	WORD $0x6ea1e581 // fcmgt v1, v12, v1
-	VMOV V1.B16, V11.B16
-	FMOVQ 16(R19), F1
-	FMOVQ 16(R19), F13
-	WORD $0x6e691c20 // bsl v0, v1, v9
-	WORD $0x6e6c1dab // bsl v11, v13, v12
+	FMOVQ 16(R19), F11
+	WORD $0x6ea16c00 // umin v0, v0, v1
+	WORD $0x6eab6d21 // umin v1, v9, v11
 	WORD $0x4e281c00 // and v0, v0, v8
-	WORD $0x4e2a1d61 // and v1, v11, v10
+	WORD $0x4e2a1c21 // and v1, v1, v10
 	WORD $0x4e22e448 // fcmeq v8, v2, v2
 	WORD $0x4e23e46a // fcmeq v10, v3, v3
 	FMOVQ 0(R19), F9
 	FMOVQ 0(R19), F11
-	WORD $0x6ea2e529 // fcmgt v9, v9, v2
-	WORD $0x6ea3e56b // fcmgt v11, v11, v3
-	VMOV V11.B16, V12.B16
-	FMOVQ 0(R19), F11
-	FMOVQ 0(R19), F13
-	WORD $0x6e621d69 // bsl v9, v11, v2
-	WORD $0x6e631dac // bsl v12, v13, v3
-	FMOVQ 16(R19), F2
+	WORD $0x4ea96c42 // smin v2, v2, v9
+	WORD $0x4eab6c69 // smin v9, v3, v11
 	FMOVQ 16(R19), F3
-	WORD $0x6ea2e522 // fcmgt v2, v9, v2
-	WORD $0x6ea3e583 // fcmgt v3, v12, v3
-	VMOV V3.B16, V11.B16
-	FMOVQ 16(R19), F3
-	FMOVQ 16(R19), F13
-	WORD $0x6e691c62 // bsl v2, v3, v9
-	WORD $0x6e6c1dab // bsl v11, v13, v12
+	FMOVQ 16(R19), F11
+	WORD $0x6ea36c42 // umin v2, v2, v3
+	WORD $0x6eab6d23 // umin v3, v9, v11
 	WORD $0x4e281c42 // and v2, v2, v8
-	WORD $0x4e2a1d63 // and v3, v11, v10
+	WORD $0x4e2a1c63 // and v3, v3, v10
 	WORD $0x4e24e488 // fcmeq v8, v4, v4
 	WORD $0x4e25e4aa // fcmeq v10, v5, v5
 	FMOVQ 0(R19), F9
 	FMOVQ 0(R19), F11
-	WORD $0x6ea4e529 // fcmgt v9, v9, v4
-	WORD $0x6ea5e56b // fcmgt v11, v11, v5
-	VMOV V11.B16, V12.B16
-	FMOVQ 0(R19), F11
-	FMOVQ 0(R19), F13
-	WORD $0x6e641d69 // bsl v9, v11, v4
-	WORD $0x6e651dac // bsl v12, v13, v5
-	FMOVQ 16(R19), F4
+	WORD $0x4ea96c84 // smin v4, v4, v9
+	WORD $0x4eab6ca9 // smin v9, v5, v11
 	FMOVQ 16(R19), F5
-	WORD $0x6ea4e524 // fcmgt v4, v9, v4
-	WORD $0x6ea5e585 // fcmgt v5, v12, v5
-	VMOV V5.B16, V11.B16
-	FMOVQ 16(R19), F5
-	FMOVQ 16(R19), F13
-	WORD $0x6e691ca4 // bsl v4, v5, v9
-	WORD $0x6e6c1dab // bsl v11, v13, v12
+	FMOVQ 16(R19), F11
+	WORD $0x6ea56c84 // umin v4, v4, v5
+	WORD $0x6eab6d25 // umin v5, v9, v11
 	WORD $0x4e281c84 // and v4, v4, v8
-	WORD $0x4e2a1d65 // and v5, v11, v10
+	WORD $0x4e2a1ca5 // and v5, v5, v10
 	WORD $0x4e26e4c8 // fcmeq v8, v6, v6
 	WORD $0x4e27e4ea // fcmeq v10, v7, v7
 	FMOVQ 0(R19), F9
 	FMOVQ 0(R19), F11
-	WORD $0x6ea6e529 // fcmgt v9, v9, v6
-	WORD $0x6ea7e56b // fcmgt v11, v11, v7
-	VMOV V11.B16, V12.B16
-	FMOVQ 0(R19), F11
-	FMOVQ 0(R19), F13
-	WORD $0x6e661d69 // bsl v9, v11, v6
-	WORD $0x6e671dac // bsl v12, v13, v7
-	FMOVQ 16(R19), F6
+	WORD $0x4ea96cc6 // smin v6, v6, v9
+	WORD $0x4eab6ce9 // smin v9, v7, v11
 	FMOVQ 16(R19), F7
-	WORD $0x6ea6e526 // fcmgt v6, v9, v6
-	WORD $0x6ea7e587 // fcmgt v7, v12, v7
-	VMOV V7.B16, V11.B16
-	FMOVQ 16(R19), F7
-	FMOVQ 16(R19), F13
-	WORD $0x6e691ce6 // bsl v6, v7, v9
-	WORD $0x6e6c1dab // bsl v11, v13, v12
+	FMOVQ 16(R19), F11
+	WORD $0x6ea76cc6 // umin v6, v6, v7
+	WORD $0x6eab6d27 // umin v7, v9, v11
 	WORD $0x4e281cc6 // and v6, v6, v8
-	WORD $0x4e2a1d67 // and v7, v11, v10
+	WORD $0x4e2a1ce7 // and v7, v7, v10
 	CMP $2, R8
 	BEQ next7
 endif10:
@@ -1579,24 +1539,14 @@ endif59:
 	WORD $0x4e21e42a // fcmeq v10, v1, v1
 	FMOVQ 160(R19), F9
 	FMOVQ 160(R19), F11
-	WORD $0x6ea0e529 // fcmgt v9, v9, v0
-	WORD $0x6ea1e56b // fcmgt v11, v11, v1
-	VMOV V11.B16, V12.B16
-	FMOVQ 160(R19), F11
-	FMOVQ 160(R19), F13
-	WORD $0x6e601d69 // bsl v9, v11, v0
-	WORD $0x6e611dac // bsl v12, v13, v1
-	FMOVQ 176(R19), F0
+	WORD $0x4ea96c00 // smin v0, v0, v9
+	WORD $0x4eab6c29 // smin v9, v1, v11
 	FMOVQ 176(R19), F1
-	WORD $0x6ea0e520 // fcmgt v0, v9, v0
-	WORD $0x6ea1e581 // fcmgt v1, v12, v1
-	VMOV V1.B16, V11.B16
-	FMOVQ 176(R19), F1
-	FMOVQ 176(R19), F13
-	WORD $0x6e691c20 // bsl v0, v1, v9
-	WORD $0x6e6c1dab // bsl v11, v13, v12
+	FMOVQ 176(R19), F11
+	WORD $0x6ea16c00 // umin v0, v0, v1
+	WORD $0x6eab6d21 // umin v1, v9, v11
 	WORD $0x4e281c00 // and v0, v0, v8
-	WORD $0x4e2a1d61 // and v1, v11, v10
+	WORD $0x4e2a1c21 // and v1, v1, v10
 	WORD $0x4ea1b800 // fcvtzs v0, v0
 	WORD $0x4ea1b821 // fcvtzs v1, v1
 	WORD $0x4e21d800 // scvtf v0, v0
@@ -1605,24 +1555,14 @@ endif59:
 	WORD $0x4e23e46a // fcmeq v10, v3, v3
 	FMOVQ 160(R19), F9
 	FMOVQ 160(R19), F11
-	WORD $0x6ea2e529 // fcmgt v9, v9, v2
-	WORD $0x6ea3e56b // fcmgt v11, v11, v3
-	VMOV V11.B16, V12.B16
-	FMOVQ 160(R19), F11
-	FMOVQ 160(R19), F13
-	WORD $0x6e621d69 // bsl v9, v11, v2
-	WORD $0x6e631dac // bsl v12, v13, v3
-	FMOVQ 176(R19), F2
+	WORD $0x4ea96c42 // smin v2, v2, v9
+	WORD $0x4eab6c69 // smin v9, v3, v11
 	FMOVQ 176(R19), F3
-	WORD $0x6ea2e522 // fcmgt v2, v9, v2
-	WORD $0x6ea3e583 // fcmgt v3, v12, v3
-	VMOV V3.B16, V11.B16
-	FMOVQ 176(R19), F3
-	FMOVQ 176(R19), F13
-	WORD $0x6e691c62 // bsl v2, v3, v9
-	WORD $0x6e6c1dab // bsl v11, v13, v12
+	FMOVQ 176(R19), F11
+	WORD $0x6ea36c42 // umin v2, v2, v3
+	WORD $0x6eab6d23 // umin v3, v9, v11
 	WORD $0x4e281c42 // and v2, v2, v8
-	WORD $0x4e2a1d63 // and v3, v11, v10
+	WORD $0x4e2a1c63 // and v3, v3, v10
 	WORD $0x4ea1b842 // fcvtzs v2, v2
 	WORD $0x4ea1b863 // fcvtzs v3, v3
 	WORD $0x4e21d842 // scvtf v2, v2
@@ -1631,24 +1571,14 @@ endif59:
 	WORD $0x4e25e4aa // fcmeq v10, v5, v5
 	FMOVQ 160(R19), F9
 	FMOVQ 160(R19), F11
-	WORD $0x6ea4e529 // fcmgt v9, v9, v4
-	WORD $0x6ea5e56b // fcmgt v11, v11, v5
-	VMOV V11.B16, V12.B16
-	FMOVQ 160(R19), F11
-	FMOVQ 160(R19), F13
-	WORD $0x6e641d69 // bsl v9, v11, v4
-	WORD $0x6e651dac // bsl v12, v13, v5
-	FMOVQ 176(R19), F4
+	WORD $0x4ea96c84 // smin v4, v4, v9
+	WORD $0x4eab6ca9 // smin v9, v5, v11
 	FMOVQ 176(R19), F5
-	WORD $0x6ea4e524 // fcmgt v4, v9, v4
-	WORD $0x6ea5e585 // fcmgt v5, v12, v5
-	VMOV V5.B16, V11.B16
-	FMOVQ 176(R19), F5
-	FMOVQ 176(R19), F13
-	WORD $0x6e691ca4 // bsl v4, v5, v9
-	WORD $0x6e6c1dab // bsl v11, v13, v12
+	FMOVQ 176(R19), F11
+	WORD $0x6ea56c84 // umin v4, v4, v5
+	WORD $0x6eab6d25 // umin v5, v9, v11
 	WORD $0x4e281c84 // and v4, v4, v8
-	WORD $0x4e2a1d65 // and v5, v11, v10
+	WORD $0x4e2a1ca5 // and v5, v5, v10
 	WORD $0x4ea1b884 // fcvtzs v4, v4
 	WORD $0x4ea1b8a5 // fcvtzs v5, v5
 	WORD $0x4e21d884 // scvtf v4, v4
@@ -1657,24 +1587,14 @@ endif59:
 	WORD $0x4e27e4ea // fcmeq v10, v7, v7
 	FMOVQ 160(R19), F9
 	FMOVQ 160(R19), F11
-	WORD $0x6ea6e529 // fcmgt v9, v9, v6
-	WORD $0x6ea7e56b // fcmgt v11, v11, v7
-	VMOV V11.B16, V12.B16
-	FMOVQ 160(R19), F11
-	FMOVQ 160(R19), F13
-	WORD $0x6e661d69 // bsl v9, v11, v6
-	WORD $0x6e671dac // bsl v12, v13, v7
-	FMOVQ 176(R19), F6
+	WORD $0x4ea96cc6 // smin v6, v6, v9
+	WORD $0x4eab6ce9 // smin v9, v7, v11
 	FMOVQ 176(R19), F7
-	WORD $0x6ea6e526 // fcmgt v6, v9, v6
-	WORD $0x6ea7e587 // fcmgt v7, v12, v7
-	VMOV V7.B16, V11.B16
-	FMOVQ 176(R19), F7
-	FMOVQ 176(R19), F13
-	WORD $0x6e691ce6 // bsl v6, v7, v9
-	WORD $0x6e6c1dab // bsl v11, v13, v12
+	FMOVQ 176(R19), F11
+	WORD $0x6ea76cc6 // umin v6, v6, v7
+	WORD $0x6eab6d27 // umin v7, v9, v11
 	WORD $0x4e281cc6 // and v6, v6, v8
-	WORD $0x4e2a1d67 // and v7, v11, v10
+	WORD $0x4e2a1ce7 // and v7, v7, v10
 	WORD $0x4ea1b8c6 // fcvtzs v6, v6
 	WORD $0x4ea1b8e7 // fcvtzs v7, v7
 	WORD $0x4e21d8c6 // scvtf v6, v6
@@ -4393,43 +4313,27 @@ round70:
 	BLT endif72
 	WORD $0x4e20e408 // fcmeq v8, v0, v0
 	FMOVQ 0(R19), F9
-	WORD $0x6ea0e529 // fcmgt v9, v9, v0
-	FMOVQ 0(R19), F10
-	WORD $0x6e601d49 // bsl v9, v10, v0
-	FMOVQ 16(R19), F0
-	WORD $0x6ea0e520 // fcmgt v0, v9, v0
-	FMOVQ 16(R19), F10
-	WORD $0x6e691d40 // bsl v0, v10, v9
+	WORD $0x4ea96c00 // smin v0, v0, v9
+	FMOVQ 16(R19), F9
+	WORD $0x6ea96c00 // umin v0, v0, v9
 	WORD $0x4e281c00 // and v0, v0, v8
 	WORD $0x4e21e428 // fcmeq v8, v1, v1
 	FMOVQ 0(R19), F9
-	WORD $0x6ea1e529 // fcmgt v9, v9, v1
-	FMOVQ 0(R19), F10
-	WORD $0x6e611d49 // bsl v9, v10, v1
-	FMOVQ 16(R19), F1
-	WORD $0x6ea1e521 // fcmgt v1, v9, v1
-	FMOVQ 16(R19), F10
-	WORD $0x6e691d41 // bsl v1, v10, v9
+	WORD $0x4ea96c21 // smin v1, v1, v9
+	FMOVQ 16(R19), F9
+	WORD $0x6ea96c21 // umin v1, v1, v9
 	WORD $0x4e281c21 // and v1, v1, v8
 	WORD $0x4e22e448 // fcmeq v8, v2, v2
 	FMOVQ 0(R19), F9
-	WORD $0x6ea2e529 // fcmgt v9, v9, v2
-	FMOVQ 0(R19), F10
-	WORD $0x6e621d49 // bsl v9, v10, v2
-	FMOVQ 16(R19), F2
-	WORD $0x6ea2e522 // fcmgt v2, v9, v2
-	FMOVQ 16(R19), F10
-	WORD $0x6e691d42 // bsl v2, v10, v9
+	WORD $0x4ea96c42 // smin v2, v2, v9
+	FMOVQ 16(R19), F9
+	WORD $0x6ea96c42 // umin v2, v2, v9
 	WORD $0x4e281c42 // and v2, v2, v8
 	WORD $0x4e23e468 // fcmeq v8, v3, v3
 	FMOVQ 0(R19), F9
-	WORD $0x6ea3e529 // fcmgt v9, v9, v3
-	FMOVQ 0(R19), F10
-	WORD $0x6e631d49 // bsl v9, v10, v3
-	FMOVQ 16(R19), F3
-	WORD $0x6ea3e523 // fcmgt v3, v9, v3
-	FMOVQ 16(R19), F10
-	WORD $0x6e691d43 // bsl v3, v10, v9
+	WORD $0x4ea96c63 // smin v3, v3, v9
+	FMOVQ 16(R19), F9
+	WORD $0x6ea96c63 // umin v3, v3, v9
 	WORD $0x4e281c63 // and v3, v3, v8
 	CMP $2, R12
 	BEQ next69
@@ -5829,49 +5733,33 @@ endif225:
 	// Integer
 	WORD $0x4e20e408 // fcmeq v8, v0, v0
 	FMOVQ 160(R19), F9
-	WORD $0x6ea0e529 // fcmgt v9, v9, v0
-	FMOVQ 160(R19), F10
-	WORD $0x6e601d49 // bsl v9, v10, v0
-	FMOVQ 176(R19), F0
-	WORD $0x6ea0e520 // fcmgt v0, v9, v0
-	FMOVQ 176(R19), F10
-	WORD $0x6e691d40 // bsl v0, v10, v9
+	WORD $0x4ea96c00 // smin v0, v0, v9
+	FMOVQ 176(R19), F9
+	WORD $0x6ea96c00 // umin v0, v0, v9
 	WORD $0x4e281c00 // and v0, v0, v8
 	WORD $0x4ea1b800 // fcvtzs v0, v0
 	WORD $0x4e21d800 // scvtf v0, v0
 	WORD $0x4e21e428 // fcmeq v8, v1, v1
 	FMOVQ 160(R19), F9
-	WORD $0x6ea1e529 // fcmgt v9, v9, v1
-	FMOVQ 160(R19), F10
-	WORD $0x6e611d49 // bsl v9, v10, v1
-	FMOVQ 176(R19), F1
-	WORD $0x6ea1e521 // fcmgt v1, v9, v1
-	FMOVQ 176(R19), F10
-	WORD $0x6e691d41 // bsl v1, v10, v9
+	WORD $0x4ea96c21 // smin v1, v1, v9
+	FMOVQ 176(R19), F9
+	WORD $0x6ea96c21 // umin v1, v1, v9
 	WORD $0x4e281c21 // and v1, v1, v8
 	WORD $0x4ea1b821 // fcvtzs v1, v1
 	WORD $0x4e21d821 // scvtf v1, v1
 	WORD $0x4e22e448 // fcmeq v8, v2, v2
 	FMOVQ 160(R19), F9
-	WORD $0x6ea2e529 // fcmgt v9, v9, v2
-	FMOVQ 160(R19), F10
-	WORD $0x6e621d49 // bsl v9, v10, v2
-	FMOVQ 176(R19), F2
-	WORD $0x6ea2e522 // fcmgt v2, v9, v2
-	FMOVQ 176(R19), F10
-	WORD $0x6e691d42 // bsl v2, v10, v9
+	WORD $0x4ea96c42 // smin v2, v2, v9
+	FMOVQ 176(R19), F9
+	WORD $0x6ea96c42 // umin v2, v2, v9
 	WORD $0x4e281c42 // and v2, v2, v8
 	WORD $0x4ea1b842 // fcvtzs v2, v2
 	WORD $0x4e21d842 // scvtf v2, v2
 	WORD $0x4e23e468 // fcmeq v8, v3, v3
 	FMOVQ 160(R19), F9
-	WORD $0x6ea3e529 // fcmgt v9, v9, v3
-	FMOVQ 160(R19), F10
-	WORD $0x6e631d49 // bsl v9, v10, v3
-	FMOVQ 176(R19), F3
-	WORD $0x6ea3e523 // fcmgt v3, v9, v3
-	FMOVQ 176(R19), F10
-	WORD $0x6e691d43 // bsl v3, v10, v9
+	WORD $0x4ea96c63 // smin v3, v3, v9
+	FMOVQ 176(R19), F9
+	WORD $0x6ea96c63 // umin v3, v3, v9
 	WORD $0x4e281c63 // and v3, v3, v8
 	WORD $0x4ea1b863 // fcvtzs v3, v3
 	WORD $0x4e21d863 // scvtf v3, v3
@@ -7212,10 +7100,10 @@ endif67:
 done3:
 	RET
 
-DATA constants<>+0(SB)/8, $0xc77fe000c77fe000
-DATA constants<>+8(SB)/8, $0xc77fe000c77fe000
-DATA constants<>+16(SB)/8, $0x477fe000477fe000
-DATA constants<>+24(SB)/8, $0x477fe000477fe000
+DATA constants<>+0(SB)/8, $0x477fe000477fe000
+DATA constants<>+8(SB)/8, $0x477fe000477fe000
+DATA constants<>+16(SB)/8, $0xc77fe000c77fe000
+DATA constants<>+24(SB)/8, $0xc77fe000c77fe000
 DATA constants<>+32(SB)/8, $0x3f8000003f800000
 DATA constants<>+40(SB)/8, $0x3f8000003f800000
 DATA constants<>+48(SB)/8, $0x0000000100000001
@@ -7232,10 +7120,10 @@ DATA constants<>+128(SB)/8, $0x7fffffff7fffffff
 DATA constants<>+136(SB)/8, $0x7fffffff7fffffff
 DATA constants<>+144(SB)/8, $0x8000000080000000
 DATA constants<>+152(SB)/8, $0x8000000080000000
-DATA constants<>+160(SB)/8, $0xcb800000cb800000
-DATA constants<>+168(SB)/8, $0xcb800000cb800000
-DATA constants<>+176(SB)/8, $0x4b8000004b800000
-DATA constants<>+184(SB)/8, $0x4b8000004b800000
+DATA constants<>+160(SB)/8, $0x4b8000004b800000
+DATA constants<>+168(SB)/8, $0x4b8000004b800000
+DATA constants<>+176(SB)/8, $0xcb800000cb800000
+DATA constants<>+184(SB)/8, $0xcb800000cb800000
 DATA constants<>+192(SB)/8, $0x42b2000042b20000
 DATA constants<>+200(SB)/8, $0x42b2000042b20000
 DATA constants<>+208(SB)/8, $0xc2d00000c2d00000

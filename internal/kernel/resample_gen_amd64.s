@@ -572,10 +572,8 @@ loop5:
 	CMPQ R10, $+0
 	JNE loop5
 	VCMPPS $0x07, Y0, Y0, Y1
-	VBROADCASTSS constants<>+128(SB), Y2
-	VMAXPS Y0, Y2, Y0
-	VBROADCASTSS constants<>+96(SB), Y2
-	VMINPS Y0, Y2, Y0
+	VPMINSD constants<>+96(SB), Y0, Y0
+	VPMINUD constants<>+128(SB), Y0, Y0
 	VANDPS Y0, Y1, Y0
 	VCVTPS2PH $0x00, Y0, (SI)
 	MOVQ CX, R9
@@ -594,10 +592,8 @@ loop6:
 	CMPQ R10, $+0
 	JNE loop6
 	VCMPPS $0x07, Y0, Y0, Y1
-	VBROADCASTSS constants<>+128(SB), Y2
-	VMAXPS Y0, Y2, Y0
-	VBROADCASTSS constants<>+96(SB), Y2
-	VMINPS Y0, Y2, Y0
+	VPMINSD constants<>+96(SB), Y0, Y0
+	VPMINUD constants<>+128(SB), Y0, Y0
 	VANDPS Y0, Y1, Y0
 	VCVTPS2PH $0x00, Y0, 16(SI)
 	ADDQ $+32, SI
@@ -625,10 +621,8 @@ loop9:
 	CMPQ R10, $+0
 	JNE loop9
 	VCMPPS $0x07, Y0, Y0, Y1
-	VBROADCASTSS constants<>+128(SB), Y2
-	VMAXPS Y0, Y2, Y0
-	VBROADCASTSS constants<>+96(SB), Y2
-	VMINPS Y0, Y2, Y0
+	VPMINSD constants<>+96(SB), Y0, Y0
+	VPMINUD constants<>+128(SB), Y0, Y0
 	VANDPS Y0, Y1, Y0
 	VCVTPS2PH $0x00, Y0, X0
 	VPEXTRW $0x00, X0, (SI)

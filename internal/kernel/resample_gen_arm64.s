@@ -420,13 +420,9 @@ loop5:
 	BNE loop5
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 16(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 32(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 32(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 32(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 	WORD $0x0e216800 // fcvtn v0, v0
 	FMOVD F0, 0(R6)
@@ -448,13 +444,9 @@ loop6:
 	BNE loop6
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 16(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 32(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 32(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 32(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 	WORD $0x0e216800 // fcvtn v0, v0
 	FMOVD F0, 8(R6)
@@ -476,13 +468,9 @@ loop7:
 	BNE loop7
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 16(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 32(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 32(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 32(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 	WORD $0x0e216800 // fcvtn v0, v0
 	FMOVD F0, 16(R6)
@@ -504,13 +492,9 @@ loop8:
 	BNE loop8
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 16(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 32(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 32(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 32(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 	WORD $0x0e216800 // fcvtn v0, v0
 	FMOVD F0, 24(R6)
@@ -541,13 +525,9 @@ loop11:
 	BNE loop11
 	WORD $0x4e20e401 // fcmeq v1, v0, v0
 	FMOVQ 16(R19), F2
-	WORD $0x6ea0e442 // fcmgt v2, v2, v0
-	FMOVQ 16(R19), F3
-	WORD $0x6e601c62 // bsl v2, v3, v0
-	FMOVQ 32(R19), F0
-	WORD $0x6ea0e440 // fcmgt v0, v2, v0
-	FMOVQ 32(R19), F3
-	WORD $0x6e621c60 // bsl v0, v3, v2
+	WORD $0x4ea26c00 // smin v0, v0, v2
+	FMOVQ 32(R19), F2
+	WORD $0x6ea26c00 // umin v0, v0, v2
 	WORD $0x4e211c00 // and v0, v0, v1
 	WORD $0x0e216800 // fcvtn v0, v0
 	FMOVS F0, R17; MOVHU R17, 0(R6)
@@ -569,8 +549,8 @@ endif1:
 
 DATA constants<>+0(SB)/8, $0x8000000080000000
 DATA constants<>+8(SB)/8, $0x8000000080000000
-DATA constants<>+16(SB)/8, $0xc77fe000c77fe000
-DATA constants<>+24(SB)/8, $0xc77fe000c77fe000
-DATA constants<>+32(SB)/8, $0x477fe000477fe000
-DATA constants<>+40(SB)/8, $0x477fe000477fe000
+DATA constants<>+16(SB)/8, $0x477fe000477fe000
+DATA constants<>+24(SB)/8, $0x477fe000477fe000
+DATA constants<>+32(SB)/8, $0xc77fe000c77fe000
+DATA constants<>+40(SB)/8, $0xc77fe000c77fe000
 GLOBL constants<>(SB), RODATA|NOPTR, $48

@@ -4,10 +4,195 @@
 
 TEXT ·windowProductNEON(SB), NOSPLIT, $0-8
 	MOVD p+0(FP), R0
-while1:
+while2:
+	MOVD 48(R0), R1
+	CMP $6, R1
+	BLT endif3
+	MOVD 48(R0), R1
+	CMP $7, R1
+	BEQ rest1
+	MOVD 48(R0), R1
+	CMP $8, R1
+	BEQ rest1
+	// A tile of 6 rows by 4 vectors.
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
+	MOVD 0(R0), R1
+	MOVD 24(R0), R2
+	MOVW 0(R2), R3
+	ADD R1<<0, R3
+	MOVW 4(R2), R6
+	ADD R1<<0, R6
+	MOVW 8(R2), R7
+	ADD R1<<0, R7
+	MOVW 12(R2), R8
+	ADD R1<<0, R8
+	MOVW 16(R2), R9
+	ADD R1<<0, R9
+	MOVW 20(R2), R2
+	ADD R1<<0, R2
+	MOVD 32(R0), R1
+	MOVD 32(R0), R10
+	MOVD 8(R0), R11
+	MOVD 56(R0), R12
+	ADD R12<<3, R10
+	CMP R10, R1
+	BGE endif4
+loop5:
+	MOVW 4(R1), R12
+	ADD R12<<0, R11, R16
+	FMOVQ 0(R16), F24
+	ADD R12<<0, R11, R16
+	FMOVQ 16(R16), F25
+	ADD R12<<0, R11, R16
+	FMOVQ 32(R16), F26
+	ADD R12<<0, R11, R16
+	FMOVQ 48(R16), F27
+	MOVW 0(R1), R12
+	ADD R12<<0, R3, R16
+	FMOVQ 0(R16), F28
+	WORD $0x4e38cf80 // fmla v0, v28, v24
+	ADD R12<<0, R3, R16
+	FMOVQ 16(R16), F28
+	WORD $0x4e39cf81 // fmla v1, v28, v25
+	ADD R12<<0, R3, R16
+	FMOVQ 32(R16), F28
+	WORD $0x4e3acf82 // fmla v2, v28, v26
+	ADD R12<<0, R3, R16
+	FMOVQ 48(R16), F28
+	WORD $0x4e3bcf83 // fmla v3, v28, v27
+	ADD R12<<0, R6, R16
+	FMOVQ 0(R16), F28
+	WORD $0x4e38cf84 // fmla v4, v28, v24
+	ADD R12<<0, R6, R16
+	FMOVQ 16(R16), F28
+	WORD $0x4e39cf85 // fmla v5, v28, v25
+	ADD R12<<0, R6, R16
+	FMOVQ 32(R16), F28
+	WORD $0x4e3acf86 // fmla v6, v28, v26
+	ADD R12<<0, R6, R16
+	FMOVQ 48(R16), F28
+	WORD $0x4e3bcf87 // fmla v7, v28, v27
+	ADD R12<<0, R7, R16
+	FMOVQ 0(R16), F28
+	WORD $0x4e38cf88 // fmla v8, v28, v24
+	ADD R12<<0, R7, R16
+	FMOVQ 16(R16), F28
+	WORD $0x4e39cf89 // fmla v9, v28, v25
+	ADD R12<<0, R7, R16
+	FMOVQ 32(R16), F28
+	WORD $0x4e3acf8a // fmla v10, v28, v26
+	ADD R12<<0, R7, R16
+	FMOVQ 48(R16), F28
+	WORD $0x4e3bcf8b // fmla v11, v28, v27
+	ADD R12<<0, R8, R16
+	FMOVQ 0(R16), F28
+	WORD $0x4e38cf8c // fmla v12, v28, v24
+	ADD R12<<0, R8, R16
+	FMOVQ 16(R16), F28
+	WORD $0x4e39cf8d // fmla v13, v28, v25
+	ADD R12<<0, R8, R16
+	FMOVQ 32(R16), F28
+	WORD $0x4e3acf8e // fmla v14, v28, v26
+	ADD R12<<0, R8, R16
+	FMOVQ 48(R16), F28
+	WORD $0x4e3bcf8f // fmla v15, v28, v27
+	ADD R12<<0, R9, R16
+	FMOVQ 0(R16), F28
+	WORD $0x4e38cf90 // fmla v16, v28, v24
+	ADD R12<<0, R9, R16
+	FMOVQ 16(R16), F28
+	WORD $0x4e39cf91 // fmla v17, v28, v25
+	ADD R12<<0, R9, R16
+	FMOVQ 32(R16), F28
+	WORD $0x4e3acf92 // fmla v18, v28, v26
+	ADD R12<<0, R9, R16
+	FMOVQ 48(R16), F28
+	WORD $0x4e3bcf93 // fmla v19, v28, v27
+	ADD R12<<0, R2, R16
+	FMOVQ 0(R16), F28
+	WORD $0x4e38cf94 // fmla v20, v28, v24
+	ADD R12<<0, R2, R16
+	FMOVQ 16(R16), F24
+	WORD $0x4e39cf15 // fmla v21, v24, v25
+	ADD R12<<0, R2, R16
+	FMOVQ 32(R16), F24
+	WORD $0x4e3acf16 // fmla v22, v24, v26
+	ADD R12<<0, R2, R16
+	FMOVQ 48(R16), F24
+	WORD $0x4e3bcf17 // fmla v23, v24, v27
+	ADD $8, R1
+	CMP R10, R1
+	BLT loop5
+endif4:
+	MOVD 16(R0), R1
+	MOVD 72(R0), R2
+	FMOVQ F0, 0(R1)
+	FMOVQ F1, 16(R1)
+	FMOVQ F2, 32(R1)
+	FMOVQ F3, 48(R1)
+	ADD R2<<0, R1
+	FMOVQ F4, 0(R1)
+	FMOVQ F5, 16(R1)
+	FMOVQ F6, 32(R1)
+	FMOVQ F7, 48(R1)
+	ADD R2<<0, R1
+	FMOVQ F8, 0(R1)
+	FMOVQ F9, 16(R1)
+	FMOVQ F10, 32(R1)
+	FMOVQ F11, 48(R1)
+	ADD R2<<0, R1
+	FMOVQ F12, 0(R1)
+	FMOVQ F13, 16(R1)
+	FMOVQ F14, 32(R1)
+	FMOVQ F15, 48(R1)
+	ADD R2<<0, R1
+	FMOVQ F16, 0(R1)
+	FMOVQ F17, 16(R1)
+	FMOVQ F18, 32(R1)
+	FMOVQ F19, 48(R1)
+	ADD R2<<0, R1
+	FMOVQ F20, 0(R1)
+	FMOVQ F21, 16(R1)
+	FMOVQ F22, 32(R1)
+	FMOVQ F23, 48(R1)
+	ADD R2<<0, R1
+	MOVD R1, 16(R0)
+	MOVD 24(R0), R1
+	ADD $24, R1
+	MOVD R1, 24(R0)
+	MOVD 48(R0), R1
+	ADD $-6, R1
+	MOVD R1, 48(R0)
+	B while2
+endif3:
+rest1:
+while6:
 	MOVD 48(R0), R1
 	CMP $1, R1
-	BLT endif2
+	BLT endif7
 	// A tile of 4 rows by 4 vectors.
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
@@ -31,21 +216,21 @@ while1:
 	MOVW 0(R2), R6
 	ADD R1<<0, R6
 	CMP $2, R3
-	BLT endif3
+	BLT endif8
 	ADD $4, R2
-endif3:
+endif8:
 	MOVW 0(R2), R7
 	ADD R1<<0, R7
 	CMP $3, R3
-	BLT endif4
+	BLT endif9
 	ADD $4, R2
-endif4:
+endif9:
 	MOVW 0(R2), R8
 	ADD R1<<0, R8
 	CMP $4, R3
-	BLT endif5
+	BLT endif10
 	ADD $4, R2
-endif5:
+endif10:
 	MOVW 0(R2), R2
 	ADD R1<<0, R2
 	MOVD 32(R0), R1
@@ -54,8 +239,8 @@ endif5:
 	MOVD 56(R0), R10
 	ADD R10<<3, R3
 	CMP R3, R1
-	BGE endif6
-loop7:
+	BGE endif11
+loop12:
 	MOVW 4(R1), R10
 	ADD R10<<0, R9, R16
 	FMOVQ 0(R16), F16
@@ -116,8 +301,8 @@ loop7:
 	WORD $0x4e33ce0f // fmla v15, v16, v19
 	ADD $8, R1
 	CMP R3, R1
-	BLT loop7
-endif6:
+	BLT loop12
+endif11:
 	MOVD 16(R0), R1
 	MOVD 72(R0), R2
 	FMOVQ F0, 0(R1)
@@ -147,8 +332,8 @@ endif6:
 	MOVD 48(R0), R1
 	ADD $-4, R1
 	MOVD R1, 48(R0)
-	B while1
-endif2:
+	B while6
+endif7:
 	MOVD $0, R1
 	MOVD R1, 16(R0)
 	MOVD R1, 24(R0)
@@ -356,10 +541,187 @@ endif2:
 
 TEXT ·windowSumNEON(SB), NOSPLIT, $0-8
 	MOVD p+0(FP), R0
-while1:
+while2:
+	MOVD 48(R0), R1
+	CMP $6, R1
+	BLT endif3
+	MOVD 48(R0), R1
+	CMP $7, R1
+	BEQ rest1
+	MOVD 48(R0), R1
+	CMP $8, R1
+	BEQ rest1
+	// A tile of 6 rows by 4 vectors.
+	VMOVI $0, V0.B16
+	VMOVI $0, V1.B16
+	VMOVI $0, V2.B16
+	VMOVI $0, V3.B16
+	VMOVI $0, V4.B16
+	VMOVI $0, V5.B16
+	VMOVI $0, V6.B16
+	VMOVI $0, V7.B16
+	VMOVI $0, V8.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V10.B16
+	VMOVI $0, V11.B16
+	VMOVI $0, V12.B16
+	VMOVI $0, V13.B16
+	VMOVI $0, V14.B16
+	VMOVI $0, V15.B16
+	VMOVI $0, V16.B16
+	VMOVI $0, V17.B16
+	VMOVI $0, V18.B16
+	VMOVI $0, V19.B16
+	VMOVI $0, V20.B16
+	VMOVI $0, V21.B16
+	VMOVI $0, V22.B16
+	VMOVI $0, V23.B16
+	MOVD 0(R0), R1
+	MOVD 24(R0), R2
+	MOVW 0(R2), R3
+	ADD R1<<0, R3
+	MOVW 4(R2), R6
+	ADD R1<<0, R6
+	MOVW 8(R2), R7
+	ADD R1<<0, R7
+	MOVW 12(R2), R8
+	ADD R1<<0, R8
+	MOVW 16(R2), R9
+	ADD R1<<0, R9
+	MOVW 20(R2), R2
+	ADD R1<<0, R2
+	MOVD 32(R0), R1
+	MOVD 32(R0), R10
+	MOVD 8(R0), R11
+	MOVD 56(R0), R11
+	ADD R11<<3, R10
+	CMP R10, R1
+	BGE endif4
+loop5:
+	MOVW 4(R1), R11
+	MOVW 0(R1), R11
+	ADD R11<<0, R3, R16
+	FMOVQ 0(R16), F24
+	WORD $0x4e38d400 // fadd v0, v0, v24
+	ADD R11<<0, R3, R16
+	FMOVQ 16(R16), F24
+	WORD $0x4e38d421 // fadd v1, v1, v24
+	ADD R11<<0, R3, R16
+	FMOVQ 32(R16), F24
+	WORD $0x4e38d442 // fadd v2, v2, v24
+	ADD R11<<0, R3, R16
+	FMOVQ 48(R16), F24
+	WORD $0x4e38d463 // fadd v3, v3, v24
+	ADD R11<<0, R6, R16
+	FMOVQ 0(R16), F24
+	WORD $0x4e38d484 // fadd v4, v4, v24
+	ADD R11<<0, R6, R16
+	FMOVQ 16(R16), F24
+	WORD $0x4e38d4a5 // fadd v5, v5, v24
+	ADD R11<<0, R6, R16
+	FMOVQ 32(R16), F24
+	WORD $0x4e38d4c6 // fadd v6, v6, v24
+	ADD R11<<0, R6, R16
+	FMOVQ 48(R16), F24
+	WORD $0x4e38d4e7 // fadd v7, v7, v24
+	ADD R11<<0, R7, R16
+	FMOVQ 0(R16), F24
+	WORD $0x4e38d508 // fadd v8, v8, v24
+	ADD R11<<0, R7, R16
+	FMOVQ 16(R16), F24
+	WORD $0x4e38d529 // fadd v9, v9, v24
+	ADD R11<<0, R7, R16
+	FMOVQ 32(R16), F24
+	WORD $0x4e38d54a // fadd v10, v10, v24
+	ADD R11<<0, R7, R16
+	FMOVQ 48(R16), F24
+	WORD $0x4e38d56b // fadd v11, v11, v24
+	ADD R11<<0, R8, R16
+	FMOVQ 0(R16), F24
+	WORD $0x4e38d58c // fadd v12, v12, v24
+	ADD R11<<0, R8, R16
+	FMOVQ 16(R16), F24
+	WORD $0x4e38d5ad // fadd v13, v13, v24
+	ADD R11<<0, R8, R16
+	FMOVQ 32(R16), F24
+	WORD $0x4e38d5ce // fadd v14, v14, v24
+	ADD R11<<0, R8, R16
+	FMOVQ 48(R16), F24
+	WORD $0x4e38d5ef // fadd v15, v15, v24
+	ADD R11<<0, R9, R16
+	FMOVQ 0(R16), F24
+	WORD $0x4e38d610 // fadd v16, v16, v24
+	ADD R11<<0, R9, R16
+	FMOVQ 16(R16), F24
+	WORD $0x4e38d631 // fadd v17, v17, v24
+	ADD R11<<0, R9, R16
+	FMOVQ 32(R16), F24
+	WORD $0x4e38d652 // fadd v18, v18, v24
+	ADD R11<<0, R9, R16
+	FMOVQ 48(R16), F24
+	WORD $0x4e38d673 // fadd v19, v19, v24
+	ADD R11<<0, R2, R16
+	FMOVQ 0(R16), F24
+	WORD $0x4e38d694 // fadd v20, v20, v24
+	ADD R11<<0, R2, R16
+	FMOVQ 16(R16), F24
+	WORD $0x4e38d6b5 // fadd v21, v21, v24
+	ADD R11<<0, R2, R16
+	FMOVQ 32(R16), F24
+	WORD $0x4e38d6d6 // fadd v22, v22, v24
+	ADD R11<<0, R2, R16
+	FMOVQ 48(R16), F24
+	WORD $0x4e38d6f7 // fadd v23, v23, v24
+	ADD $8, R1
+	CMP R10, R1
+	BLT loop5
+endif4:
+	MOVD 16(R0), R1
+	MOVD 72(R0), R2
+	FMOVQ F0, 0(R1)
+	FMOVQ F1, 16(R1)
+	FMOVQ F2, 32(R1)
+	FMOVQ F3, 48(R1)
+	ADD R2<<0, R1
+	FMOVQ F4, 0(R1)
+	FMOVQ F5, 16(R1)
+	FMOVQ F6, 32(R1)
+	FMOVQ F7, 48(R1)
+	ADD R2<<0, R1
+	FMOVQ F8, 0(R1)
+	FMOVQ F9, 16(R1)
+	FMOVQ F10, 32(R1)
+	FMOVQ F11, 48(R1)
+	ADD R2<<0, R1
+	FMOVQ F12, 0(R1)
+	FMOVQ F13, 16(R1)
+	FMOVQ F14, 32(R1)
+	FMOVQ F15, 48(R1)
+	ADD R2<<0, R1
+	FMOVQ F16, 0(R1)
+	FMOVQ F17, 16(R1)
+	FMOVQ F18, 32(R1)
+	FMOVQ F19, 48(R1)
+	ADD R2<<0, R1
+	FMOVQ F20, 0(R1)
+	FMOVQ F21, 16(R1)
+	FMOVQ F22, 32(R1)
+	FMOVQ F23, 48(R1)
+	ADD R2<<0, R1
+	MOVD R1, 16(R0)
+	MOVD 24(R0), R1
+	ADD $24, R1
+	MOVD R1, 24(R0)
+	MOVD 48(R0), R1
+	ADD $-6, R1
+	MOVD R1, 48(R0)
+	B while2
+endif3:
+rest1:
+while6:
 	MOVD 48(R0), R1
 	CMP $1, R1
-	BLT endif2
+	BLT endif7
 	// A tile of 4 rows by 4 vectors.
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
@@ -383,21 +745,21 @@ while1:
 	MOVW 0(R2), R6
 	ADD R1<<0, R6
 	CMP $2, R3
-	BLT endif3
+	BLT endif8
 	ADD $4, R2
-endif3:
+endif8:
 	MOVW 0(R2), R7
 	ADD R1<<0, R7
 	CMP $3, R3
-	BLT endif4
+	BLT endif9
 	ADD $4, R2
-endif4:
+endif9:
 	MOVW 0(R2), R8
 	ADD R1<<0, R8
 	CMP $4, R3
-	BLT endif5
+	BLT endif10
 	ADD $4, R2
-endif5:
+endif10:
 	MOVW 0(R2), R2
 	ADD R1<<0, R2
 	MOVD 32(R0), R1
@@ -406,8 +768,8 @@ endif5:
 	MOVD 56(R0), R9
 	ADD R9<<3, R3
 	CMP R3, R1
-	BGE endif6
-loop7:
+	BGE endif11
+loop12:
 	MOVW 4(R1), R9
 	MOVW 0(R1), R9
 	ADD R9<<0, R6, R16
@@ -460,8 +822,8 @@ loop7:
 	WORD $0x4e30d5ef // fadd v15, v15, v16
 	ADD $8, R1
 	CMP R3, R1
-	BLT loop7
-endif6:
+	BLT loop12
+endif11:
 	MOVD 16(R0), R1
 	MOVD 72(R0), R2
 	FMOVQ F0, 0(R1)
@@ -491,8 +853,8 @@ endif6:
 	MOVD 48(R0), R1
 	ADD $-4, R1
 	MOVD R1, 48(R0)
-	B while1
-endif2:
+	B while6
+endif7:
 	MOVD $0, R1
 	MOVD R1, 16(R0)
 	MOVD R1, 24(R0)

@@ -5,7 +5,7 @@ import "github.com/belay/belay/tools/asmgen/vec"
 const finishArgs = `type finishArgs struct {
 	dst, acc, bias, residual unsafe.Pointer
 	dstRow, dstBlock, accRow, accBlock, biasRow, biasBlock int
-	rows, n, saturate, clamp int
+	rows, n, saturate, clamp, rectify int
 	below, low, high float32
 }`
 
@@ -46,20 +46,34 @@ func eachEpilogue(r record, e vec.Elem, saturates bool) {
 		return x
 	}
 	r.either("residual", func(adds bool) {
-		r.either("clamp", func(clamps bool) {
+		endingIn := func(last func(x vec.V) vec.V) {
 			finishRows(r, e, adds, func(acc, bias, residual vec.V) vec.V {
-				x := limit(f.Add(acc, bias))
+				x := f.Add(acc, bias)
 				if adds && e == vec.Half {
-					x = f.RoundHalf(x)
+					x = f.RoundHalf(limit(x))
 				}
 				if adds {
-					x = limit(f.Add(x, residual))
+					x = f.Add(x, residual)
 				}
-				if clamps {
-					x = f.AtMost(f.Select(f.Compare(x, vec.Less, below), low, x), high)
-				}
-				return x
+				return last(x)
 			})
+		}
+		general := func() {
+			r.either("clamp", func(clamps bool) {
+				endingIn(func(x vec.V) vec.V {
+					if x = limit(x); !clamps {
+						return x
+					}
+					return f.AtMost(f.Select(f.Compare(x, vec.Less, below), low, x), high)
+				})
+			})
+		}
+		if !saturates {
+			general()
+			return
+		}
+		f.IfElse(r.get("rectify").Eq(0), general, func() {
+			endingIn(func(x vec.V) vec.V { return f.AtMost(f.Select(f.Compare(below, vec.LessEqual, x), x, zero), high) })
 		})
 	})
 }

@@ -39,6 +39,10 @@ var (
 	opMax   = &op{x86: "VMAXPS"}
 	opMin   = &op{x86: "VMINPS"}
 	opScale = &op{x86: "VSCALEFPS"}
+
+	// These have no form in Go.
+	opMinSigned   = &op{x86: "VPMINSD", neon: "smin", word: 0x4ea06c00}
+	opMinUnsigned = &op{x86: "VPMINUD", neon: "umin", word: 0x6ea06c00}
 )
 
 // Relation is a comparison of lanes.
@@ -154,7 +158,8 @@ func (f *Fn) Saturate(x V, bound float32) V {
 	if f.Target == AVX512 {
 		return x86{f}.smallerMagnitude(number, x, F(bound))
 	}
-	return f.Select(number, f.AtMost(f.AtLeast(x, F(-bound)), F(bound)), F(0))
+	// As integers with a sign, only positive floats can be above the bound; without one, only negative floats.
+	return f.Select(number, f.apply(opMinUnsigned, f.apply(opMinSigned, x, F(bound)), F(-bound)), F(0))
 }
 
 // Scale is x * 2^n, rounded once, for 1/2 <= |x| <= 2 and a whole n with |n| <= 250. If n is NaN, x must be.

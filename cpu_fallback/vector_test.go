@@ -196,6 +196,25 @@ func TestChainsMatchPlain(t *testing.T) {
 	matchesPlain(t, 700, func(s *sketch) { s.chains(s.input(oneOf(s, chainTypes...), s.shape()), oneOf(s, 1, 3, 6, 20)) })
 }
 
+func TestShortRowsMatchPlain(t *testing.T) {
+	matchesPlain(t, 300, func(s *sketch) {
+		shape := []int{oneOf(s, 1, 2, 70), oneOf(s, 1, 65), oneOf(s, 1, 3), oneOf(s, 2, 3, 5)}
+		s.chains(s.input(oneOf(s, chainTypes[:6]...), shape), oneOf(s, 1, 3, 8))
+	})
+}
+
+func TestComparisonsOfIntegersMatchPlain(t *testing.T) {
+	near := []int32{0, 1, -1, 1<<24 - 1, 1 << 24, 1<<24 + 1, -1<<24 + 1, -1 << 24, -1<<24 - 1, 1<<31 - 1}
+	matchesPlain(t, 60, func(s *sketch) {
+		s.inputs = append(s.inputs, tensor.Of(near, len(near), 1))
+		operands := []*ir.Value{
+			s.Input("x", ir.TypeOf(tensor.Of(near, len(near), 1))), ir.Const(tensor.Of([]int32{oneOf(s, near...), 1}, 2)),
+		}
+		s.Shuffle(2, func(i, j int) { operands[i], operands[j] = operands[j], operands[i] })
+		s.Output("y", s.Add(oneOf(s, ops.Equal, ops.Less, ops.LessEqual), operands...))
+	})
+}
+
 func TestTablesMatchPlain(t *testing.T) {
 	matchesPlain(t, 60, func(s *sketch) {
 		s.numbersOnly = true

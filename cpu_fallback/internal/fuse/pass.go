@@ -25,15 +25,22 @@ type group struct {
 
 type fuser struct {
 	b       *ir.Builder
+	env     step.Env
+	turns   bool // chains with short rows may be turned
 	uses    map[*ir.Value]int
 	open    map[*ir.Value]*group
 	renamed map[*ir.Value]*ir.Value
 }
 
 // Pass replaces each node that a vector program can do by a chain.
-func Pass(g *ir.Graph, _ step.Env) (*ir.Graph, error) {
+func Pass(g *ir.Graph, env step.Env) (*ir.Graph, error) { return gather(g, env, true) }
+
+func gather(g *ir.Graph, env step.Env, turns bool) (*ir.Graph, error) {
 	return ir.Build(func(b *ir.Builder) {
-		f := &fuser{b: b, uses: g.Uses(), open: map[*ir.Value]*group{}, renamed: map[*ir.Value]*ir.Value{}}
+		f := &fuser{
+			b: b, env: env, turns: turns,
+			uses: g.Uses(), open: map[*ir.Value]*group{}, renamed: map[*ir.Value]*ir.Value{},
+		}
 		for _, v := range g.Inputs {
 			f.renamed[v] = b.Input(v.Name, v.Type)
 		}
@@ -103,7 +110,24 @@ func (f *fuser) close(g *group) {
 			c.outputs = append(c.outputs, v)
 		}
 	}
-	f.emit(c, c.inputs, c.outputs, g.nodes[len(g.nodes)-1].Origin)
+	if axis := c.turningAxis(); f.turns && axis > 0 {
+		f.emitTurned(c, axis)
+	} else {
+		f.emit(c, c.inputs, c.outputs, g.nodes[len(g.nodes)-1].Origin)
+	}
+}
+
+func (f *fuser) emitTurned(c *chain, axis int) {
+	g, err := c.turned(axis, f.env)
+	if err == nil {
+		g, err = gather(g, f.env, false)
+	}
+	if err != nil {
+		ir.Abort(err)
+	}
+	for i, v := range f.b.Inline(g, f.finished(c.inputs), nil) {
+		f.renamed[c.outputs[i]] = v
+	}
 }
 
 func (f *fuser) emit(op ir.Op, operands, results []*ir.Value, origin ir.Origin) {

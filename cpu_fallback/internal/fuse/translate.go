@@ -93,14 +93,25 @@ func translatable(n *ir.Node) bool {
 	}
 	var args []*term
 	for _, v := range dataOperands(n) {
-		// Loading an int32 rounds it, which only a cast to float32 or to float16, which overflows earlier, can bear.
-		_, cast := n.Op.(ops.Cast)
-		if _, ok := stores[v.DType]; !ok && !(v.DType == tensor.Int32 && cast && (to == tensor.Float32 || to == tensor.Float16)) {
+		if _, ok := stores[v.DType]; !ok && (v.DType != tensor.Int32 || !bearsRounding(n)) {
 			return false
 		}
 		args = append(args, leaf(v, &array{dtype: v.DType}))
 	}
 	return translate(n, args, false) != nil
+}
+
+// bearsRounding reports whether a node has the same result if its int32 operands are first rounded to float32.
+func bearsRounding(n *ir.Node) bool {
+	switch n.Op.(type) {
+	case ops.Cast: // float16 overflows before any rounding starts
+		return n.Outputs[0].DType == tensor.Float32 || n.Outputs[0].DType == tensor.Float16
+	case ops.Compare: // what is rounded stays beyond the constant
+		return slices.ContainsFunc(n.Inputs, func(v *ir.Value) bool {
+			return v.Const != nil && all(tensor.Data[int32](v.Const), func(i int32) bool { return -1<<24 < i && i < 1<<24 })
+		})
+	}
+	return false
 }
 
 // leaf returns the term of an operand that lies in a.

@@ -139,10 +139,6 @@ func (n *node) checkTypes(p page) {
 	}
 }
 
-func (n *node) requireType(name string, dtype tensor.DType, allowed []tensor.DType) {
-	n.require(slices.Contains(allowed, dtype), "types", fmt.Sprintf("Use one of %v", allowed), "%q is %v", name, dtype)
-}
-
 func (n *node) attribute(name string) *onnxpb.AttributeProto { return find(n.GetAttribute(), name) }
 
 func (n *node) connected(i int) bool { return i < len(n.Input) && n.Input[i] != "" }

@@ -173,6 +173,8 @@ func Int(value int) *Value { return Const(tensor.Of([]int64{int64(value)})) }
 
 // Scalar returns a constant scalar of a floating, integer or Bool type.
 func Scalar(dtype tensor.DType, value float64) *Value {
+	Require(dtype.IsFloat() && dtype != tensor.Float8E8M0 || dtype.IsInteger() || dtype == tensor.Bool,
+		"an operand is %v, which has no arithmetic", dtype)
 	return Const(tensor.FromFloats(dtype, []float64{value}))
 }
 

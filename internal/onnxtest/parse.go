@@ -177,6 +177,8 @@ func (p *parser) attribute() *onnxpb.AttributeProto {
 		p.until("]", func() {
 			if p.token[0] == '"' {
 				kind, a.Strings = onnxpb.AttributeProto_STRINGS, append(a.Strings, []byte(p.name()))
+			} else if strings.Contains(p.token, ".") {
+				kind, a.Floats = onnxpb.AttributeProto_FLOATS, append(a.Floats, float32(p.number()))
 			} else {
 				a.Ints = append(a.Ints, int64(p.number()))
 			}

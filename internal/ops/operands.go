@@ -68,9 +68,10 @@ type class struct {
 }
 
 var (
-	floats   = class{"a floating type", tensor.DType.IsFloat}
+	floats   = class{"a floating type", func(d tensor.DType) bool { return d.IsFloat() && d != tensor.Float8E8M0 }}
+	scalings = class{"a floating type", tensor.DType.IsFloat} // float8e8m0 has neither sign nor 0, and only scales
 	integers = class{"an integer type", tensor.DType.IsInteger}
-	numbers  = class{"a number type", func(d tensor.DType) bool { return d.IsFloat() || d.IsInteger() }}
+	numbers  = class{"a number type", func(d tensor.DType) bool { return floats.has(d) || d.IsInteger() }}
 	ordered  = class{"a number type or bool", func(d tensor.DType) bool { return numbers.has(d) || d == tensor.Bool }}
 	bitwise  = class{"an integer type or bool", func(d tensor.DType) bool { return d.IsInteger() || d == tensor.Bool }}
 	indices  = only("int32 or int64", tensor.Int32, tensor.Int64)

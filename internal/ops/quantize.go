@@ -52,7 +52,7 @@ func (op Dequantize) Expand(b *ir.Builder, in []*ir.Value) []*ir.Value {
 func checkQuantization(in []*ir.Value, quantized tensor.DType) {
 	x, scale, zero := in[0], in[1], in[2]
 	numbers.check("the operand", x)
-	floats.check("the scale", scale)
+	scalings.check("the scale", scale)
 	only(quantized.String(), quantized).check("the zero point", zero)
 	requireStretch("the scale", scale, x.Type)
 	requireStretch("the zero point", zero, x.Type)

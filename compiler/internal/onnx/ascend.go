@@ -40,28 +40,34 @@ func ascendQuant(n *node) []*ir.Value {
 	}
 	y = n.cast(y, to)
 	if offset != 0 {
-		n.scope.offsets[y] = ir.Scalar(tensor.Float64, offset)
+		n.scope.offsets[identify(y)] = offset
 	}
 	return one(y)
 }
 
 // ascendOffset returns the zero point of a layer's operand if AscendQuant made it, and else nil.
 func (n *node) ascendOffset(x *ir.Value) *ir.Value {
-	for len(n.scope.offsets) > 0 {
-		if offset := n.scope.offsets[x]; offset != nil {
-			zero := offset.Const.Float(0)
-			if x.DType != tensor.Int8 || zero != math.Trunc(zero) || zero < math.MinInt8 || zero > math.MaxInt8 {
-				unsupported("it reads %v with an offset of %g, want int8 and an offset of that type", x.DType, zero)
-			}
-			return ir.Scalar(x.DType, zero)
-		}
-		if x.Def == nil || len(x.Def.Inputs) == 0 || x.Def.Inputs[0] == nil || x.Def.Inputs[0].DType != x.DType ||
-			!x.DType.IsInteger() {
-			break
-		}
-		x = x.Def.Inputs[0] // through Reshape, Transpose and their like
+	zero, quantized := n.scope.offsets[identify(x)]
+	if !quantized {
+		return nil
 	}
-	return nil
+	if x.DType != tensor.Int8 || zero != math.Trunc(zero) || zero < math.MinInt8 || zero > math.MaxInt8 {
+		unsupported("it reads %v with an offset of %g, want int8 and an offset of that type", x.DType, zero)
+	}
+	return ir.Scalar(x.DType, zero)
+}
+
+// passOffset lets the offset of input 0 reach the results that have its type, as those of Reshape and Transpose do.
+func (n *node) passOffset(results []*ir.Value) {
+	if len(n.inputs) == 0 {
+		return
+	}
+	zero, quantized := n.scope.offsets[identify(n.inputs[0])]
+	for _, y := range results {
+		if quantized && y != nil && y.DType == n.inputs[0].DType {
+			n.scope.offsets[identify(y)] = zero
+		}
+	}
 }
 
 // ascendDequant multiplies an int32 result by the scale of its channel.

@@ -5,10 +5,6 @@
 package onnx
 
 import (
-	"errors"
-	"fmt"
-	"path/filepath"
-
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/mapped"
 	"github.com/belay/belay/internal/onnxpb"
@@ -23,19 +19,6 @@ type File struct {
 
 	external map[string][]byte
 	files    mapped.Files
-}
-
-// Read parses the model in a file.
-func Read(path string) (*File, error) {
-	f := &File{Dir: filepath.Dir(path)}
-	data, err := f.files.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	if f.Model, err = parseModel(data); err != nil {
-		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), f.Close())
-	}
-	return f, nil
 }
 
 // Parse parses a model, which goes on sharing data. External data is looked for in dir, unless that is empty.

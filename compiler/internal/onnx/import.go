@@ -51,9 +51,24 @@ type importer struct {
 	sparse map[*onnxpb.SparseTensorProto]*tensor.Tensor
 
 	// offsets holds the zero point of each result of AscendQuant, which the layer that reads it subtracts.
-	offsets map[*ir.Value]*ir.Value
+	offsets map[identifier]float64
+	// poolIndices holds the positions that MaxPool nodes gave.
+	poolIndices map[identifier]bool
 
 	nodes, sparseBytes int // counted against the limits
+}
+
+// identifier tells values apart. A constant's value is copied when it is named, but its tensor is not.
+type identifier struct {
+	variable *ir.Value
+	constant *tensor.Tensor
+}
+
+func identify(v *ir.Value) identifier {
+	if v != nil && v.Const != nil {
+		return identifier{constant: v.Const}
+	}
+	return identifier{variable: v}
 }
 
 // Import returns the model's graph in core operators. The model must be in SSA form, with its nodes in
@@ -73,6 +88,9 @@ func Import(file *File, options Options) (*ir.Graph, error) {
 	opsets := modelOpsets(file.Model)
 	if err := im.survey(nodes, opsets); err != nil {
 		return nil, err
+	}
+	if im.expandedSize(nodes, map[*onnxpb.FunctionProto]int{}) > im.limits.Nodes {
+		return nil, im.tooManyNodes()
 	}
 	graph, err := ir.Build(func(b *ir.Builder) {
 		b.Fold = options.Fold
@@ -101,11 +119,12 @@ func newImporter(file *File, limits Limits) *importer {
 			Nesting:     cmp.Or(limits.Nesting, DefaultNesting),
 			SparseBytes: cmp.Or(limits.SparseBytes, DefaultSparseBytes),
 		},
-		functions: map[operator]*onnxpb.FunctionProto{},
-		names:     NodeNames(file.Model),
-		dense:     map[*onnxpb.TensorProto]*tensor.Tensor{},
-		sparse:    map[*onnxpb.SparseTensorProto]*tensor.Tensor{},
-		offsets:   map[*ir.Value]*ir.Value{},
+		functions:   map[operator]*onnxpb.FunctionProto{},
+		names:       NodeNames(file.Model),
+		dense:       map[*onnxpb.TensorProto]*tensor.Tensor{},
+		sparse:      map[*onnxpb.SparseTensorProto]*tensor.Tensor{},
+		offsets:     map[identifier]float64{},
+		poolIndices: map[identifier]bool{},
 	}
 	for _, f := range file.Model.GetFunctions() {
 		im.functions[operator{domainName(f.GetDomain()), f.GetName(), f.GetOverload()}] = f

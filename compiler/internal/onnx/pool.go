@@ -21,7 +21,11 @@ func (n *node) poolWindow(x *ir.Value) (ops.Window, []int) {
 func maxPool(n *node) []*ir.Value {
 	op := ops.MaxPool{Indices: n.wants(1), ColumnMajor: n.flag("storage_order", false) && n.wants(1)}
 	op.Window, op.Kernel = n.poolWindow(n.in(0))
-	return n.Emit(op, n.in(0))
+	results := n.Emit(op, n.in(0))
+	if op.Indices {
+		n.scope.poolIndices[identify(results[1])] = true
+	}
+	return results
 }
 
 func averagePool(n *node) []*ir.Value { return one(n.average(n.in(0))) }
@@ -89,7 +93,7 @@ func maxUnpool(n *node) []*ir.Value {
 		overhang[i] = k - w.Strides[i] - w.Pads[i] - w.Pads[len(kernel)+i]
 	}
 	shape := n.add(n.mul(n.shape(x), n.vector(1, 1, w.Strides)), n.vector(0, 0, overhang))
-	if pool := n.in(1).Def; pool != nil && pool.Op.Name() == (ops.MaxPool{}).Name() {
+	if n.scope.poolIndices[identify(n.in(1))] {
 		shape = cmp.Or(n.maybe(2), shape)
 	}
 	flat := n.Add(ops.ScatterElements{},

@@ -121,7 +121,7 @@ func (s *scope) run(b *ir.Builder, nodes []*onnxpb.NodeProto) {
 		op := operatorOf(p)
 		b.Origin = ir.Origin{Name: s.prefix + s.names[p], Type: op.name, Opset: s.opsets[op.domain]}
 		if s.nodes++; s.nodes > s.limits.Nodes {
-			unsupported("with functions and bodies expanded, the model is past the limit of %d nodes", s.limits.Nodes)
+			ir.Abort(s.tooManyNodes())
 		}
 		n := s.newNode(b, p)
 		results := n.apply(op)
@@ -142,6 +142,7 @@ func (n *node) apply(op operator) []*ir.Value {
 	}
 	results := ruleFor(op).apply(n)
 	n.requireAllRead()
+	n.passOffset(results)
 	return results
 }
 

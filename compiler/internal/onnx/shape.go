@@ -95,6 +95,9 @@ func split(n *node) []*ir.Value {
 
 // cut returns the parts of x along an axis that have the count given lengths.
 func (b builder) cut(x *ir.Value, axis int, lengths *ir.Value, count int) []*ir.Value {
+	if lengths.Rank() != 1 {
+		lengths = b.reshape(lengths, count)
+	}
 	known, _ := lengths.Ints()
 	ir.Require(len(known) == 0 || slices.Min(known) >= 0, "the lengths %v have a negative one", known)
 	parts, start := make([]*ir.Value, count), ir.Ints(0)

@@ -3,6 +3,7 @@ package onnx
 import (
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -132,6 +133,24 @@ func Survey(file *File, outputs []string) (refused []Refusal, cut []string, err 
 	}
 	reach(outputs)
 	return refused, cut, nil
+}
+
+// expandedSize returns how many nodes there are once functions are expanded.
+// It keeps each function's size in known, so a small file that expands without end is found out at once.
+func (im *importer) expandedSize(nodes []*onnxpb.NodeProto, known map[*onnxpb.FunctionProto]int) (size int) {
+	walk(nodes, func(n *onnxpb.NodeProto) {
+		f := im.definition(operatorOf(n))
+		if _, seen := known[f]; !seen {
+			known[f] = 0 // a function that calls itself is refused later
+			known[f] = im.expandedSize(f.GetNode(), known)
+		}
+		size = min(size+1+known[f], math.MaxInt/4)
+	})
+	return size
+}
+
+func (im *importer) tooManyNodes() error {
+	return fault.Unsupported("with functions and bodies expanded, the model is past the limit of %d nodes", im.limits.Nodes)
 }
 
 func describeRefusals(refused []Refusal) string {

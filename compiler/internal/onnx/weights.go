@@ -3,7 +3,6 @@ package onnx
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -95,7 +94,7 @@ func (f *File) ExternalFile(location string) ([]byte, error) {
 	if !filepath.IsLocal(name) {
 		return nil, fault.Invalid("external data %q is outside the model's folder", location)
 	}
-	data, err := f.loadInside(name)
+	data, err := f.files.ReadInside(f.Dir, name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fault.Invalid("external data %q is missing: it must be beside the model, in %s", location, f.Dir)
@@ -109,24 +108,6 @@ func (f *File) ExternalFile(location string) ([]byte, error) {
 	}
 	f.external[name] = data
 	return data, nil
-}
-
-// loadInside loads a regular file of f.Dir, following no link that leads out of it.
-func (f *File) loadInside(name string) ([]byte, error) {
-	root, err := os.OpenRoot(f.Dir)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	if info, err := root.Stat(name); err == nil && !info.Mode().IsRegular() { // opening a pipe would block
-		return nil, &fs.PathError{Op: "open", Path: name, Err: errors.New("not a regular file")}
-	}
-	r, err := root.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	return f.files.Read(r)
 }
 
 // sparseTensor returns the dense form of a sparse tensor, if that takes at most maxBytes.

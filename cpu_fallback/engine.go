@@ -39,8 +39,9 @@ type Options struct {
 
 	// Observer is asked by New about each named numeric result of a node, in bodies too. It returns nil, or
 	// a function that is shown the value each time it is computed, on the goroutine that called Run. That
-	// function must not change or keep the tensor; its error ends the run. Empty tensors, integers that
-	// follow from shapes alone, and values whose elements no output needs are not shown.
+	// function must not keep the tensor. If it changes the elements, the run goes on with those; its error ends
+	// the run. Empty tensors, integers that follow from shapes alone, and values whose elements no output needs
+	// are not shown.
 	Observer func(name string, origin ir.Origin) func(*tensor.Tensor) error
 }
 

@@ -46,7 +46,7 @@ func (s backend) Load(ctx context.Context, part *program.DevicePart) (program.Ex
 	if err != nil {
 		return nil, err
 	}
-	g, err := coreGraph(part)
+	g, err := Graph(part)
 	if err != nil {
 		return nil, err
 	}
@@ -64,7 +64,8 @@ func (s backend) Load(ctx context.Context, part *program.DevicePart) (program.Ex
 	return &executable{engine, inputs, part.Shapes}, nil
 }
 
-func coreGraph(part *program.DevicePart) (*ir.Graph, error) {
+// Graph returns what the simulator runs for a part: its meaning in core operators.
+func Graph(part *program.DevicePart) (*ir.Graph, error) {
 	g, err := air.Decode(part.Air, air.Weights(part.Weights).Read)
 	if err != nil {
 		return nil, err

@@ -93,7 +93,7 @@ func Facts(types ...Type) []Fact {
 // Value is a graph's input, a node's result or a constant. A constant belongs to no graph.
 type Value struct {
 	Fact
-	Name  string         // of the model's tensor that this value holds, or empty
+	Name  string         // of the model's tensor that this value holds, or its TransposedName, or empty
 	Const *tensor.Tensor // nil unless a constant
 	Def   *Node          // nil unless a result
 	scope *scope

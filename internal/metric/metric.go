@@ -13,7 +13,7 @@ type Distance struct {
 	MaxAbs    float64 // the largest difference
 	Magnitude float64 // the largest finite magnitude that was wanted
 
-	dot, gotSquares, wantSquares float64
+	dot, gotSquares, wantSquares, gapSquares float64
 }
 
 // Between returns the distance between two numeric tensors of one length.
@@ -49,7 +49,32 @@ func (d *Distance) Add(got, want float64) {
 		d.dot += float64(got * want)
 		d.gotSquares += float64(got * got)
 		d.wantSquares += float64(want * want)
+		d.gapSquares += float64((got - want) * (got - want))
 	}
+}
+
+// Summed returns the distance of finite pairs from its largest figures, and from the sums of gap², gap*want
+// and want², where gap is got - want.
+func Summed(maxAbs, magnitude, gapSquares, gapDot, wantSquares float64) Distance {
+	dot := wantSquares + gapDot
+	return Distance{maxAbs, magnitude, dot, max(dot+gapDot+gapSquares, 0), wantSquares, gapSquares}
+}
+
+// Merge takes in the pairs that another has seen.
+func (d *Distance) Merge(other Distance) {
+	d.MaxAbs, d.Magnitude = max(d.MaxAbs, other.MaxAbs), max(d.Magnitude, other.Magnitude)
+	d.dot += other.dot
+	d.gotSquares += other.gotSquares
+	d.wantSquares += other.wantSquares
+	d.gapSquares += other.gapSquares
+}
+
+// RMSError returns the length of the difference over the length of what was wanted.
+func (d Distance) RMSError() float64 {
+	if d.MaxAbs == 0 || !finite(d.MaxAbs) || d.wantSquares == 0 || !finite(d.gapSquares+d.wantSquares) {
+		return d.MaxError()
+	}
+	return math.Sqrt(d.gapSquares / d.wantSquares)
 }
 
 func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }

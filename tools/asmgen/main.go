@@ -27,6 +27,7 @@ var families = []struct {
 	{"program", elementwise},
 	{"transpose", transposes},
 	{"resample", resamplings},
+	{"deviation", deviations},
 }
 
 func main() {

@@ -74,6 +74,9 @@ func (b *builder) rule(in *ir.Builder, s *ir.Site) []*ir.Value {
 		}
 		results := m.build(b, operands)
 		for i, v := range results {
+			if v.Const == nil && !m.out.isIdentity() {
+				b.Name(v, ir.TransposedName(s.Outputs[i].Name, m.out.perm()))
+			}
 			results[i] = b.transposed(v, m.out.inverse())
 		}
 		return results

@@ -35,6 +35,14 @@ func (e emitter) signed(x, zero *ir.Value) signedBytes {
 
 // sum adds up bytes along an axis, which it keeps.
 func (e emitter) sum(x *ir.Value, axis int) *ir.Value {
+	if x.Const != nil && x.Rank() >= 2 { // folding a product with ones makes no wider copy of the weights
+		switch size, _ := x.Dim(axis).Int(); axis {
+		case -1:
+			return e.add(ops.MatMul{}, x, filled(x.DType, 1, size, 1))
+		case -2:
+			return e.add(ops.MatMul{}, filled(x.DType, 1, 1, size), x)
+		}
+	}
 	return e.add(ops.Reduce{Kind: ops.ReduceSum, KeepDims: true}, e.cast(x, tensor.Int32), ir.Ints(axis))
 }
 

@@ -61,9 +61,11 @@ func (p *packer) packStrand(dst []byte, in [][]byte, s strip, width int) {
 		clear(dst)
 	}
 	src := in[operandWeights][s.offset*p.dtype.Size():]
-	switch {
-	case p.factors == kernel.Pairs:
-		p.packPairs(step.As[int16](dst), src, operand(in, operandWeightZero), s, width)
+	switch zeros := operand(in, operandWeightZero); {
+	case p.dtype == tensor.Uint8:
+		packPairs(step.As[int16](dst), src, zeros, p, s, width)
+	case p.dtype == tensor.Int8:
+		packPairs(step.As[int16](dst), step.As[int8](src), step.As[int8](zeros), p, s, width)
 	case p.factors == kernel.Halves:
 		gather(step.As[uint16](dst), step.As[uint16](src), p, s.columns, width)
 	case p.dtype == tensor.Float32:
@@ -101,19 +103,23 @@ func gather[T uint16 | uint32](dst, src []T, p *packer, columns, width int) {
 	}
 }
 
-func (p *packer) packPairs(dst []int16, src, zeroPoints []byte, s strip, width int) {
-	var zeros [kernel.Panel]int32
+func packPairs[T int8 | uint8](dst []int16, src, zeroPoints []T, p *packer, s strip, width int) {
+	var room [kernel.Panel]int16
+	zeros := room[:s.columns]
 	for j := range min(s.columns, len(zeroPoints)*s.columns) {
-		zeros[j] = integerAt(p.dtype, zeroPoints, (s.column+j)%len(zeroPoints))
+		zeros[j] = int16(zeroPoints[(s.column+j)%len(zeroPoints)])
 	}
 	for k, t := range p.terms {
-		row := dst[2*k*width:][:2*s.columns]
-		for half, offset := range [2]int{t.first, t.second} {
-			for j, zero := range zeros[:s.columns] {
-				if row[2*j+half] = 0; offset != absent {
-					row[2*j+half] = int16(integerAt(p.dtype, src, offset+j*p.stride) - zero)
-				}
+		row, first := dst[2*k*width:][:2*len(zeros)], src[t.first:]
+		if t.second == absent {
+			for j, zero := range zeros {
+				row[2*j], row[2*j+1] = int16(first[j*p.stride])-zero, 0
 			}
+			continue
+		}
+		second := src[t.second:]
+		for j, zero := range zeros {
+			row[2*j], row[2*j+1] = int16(first[j*p.stride])-zero, int16(second[j*p.stride])-zero
 		}
 	}
 }

@@ -66,7 +66,7 @@ func randomFloats(rng *rand.Rand, shape ...int) *tensor.Tensor {
 
 // writeModel lays a model and its input out in dir, as the benchmark reads them.
 func writeModel(dir string, g *onnxtest.Graph, x *tensor.Tensor) error {
-	r := startRequest(dir, 0)
+	r := startRequest(dir, 1)
 	var input bytes.Buffer
 	return errors.Join(
 		tensor.WritePB(&input, tensor.Named{Name: "x", Value: x}),

@@ -60,6 +60,7 @@ func (w *worker) answer(ctx context.Context, r request) (float64, error) {
 	if err := errors.Join(err, w.close()); err != nil {
 		return 0, err
 	}
+	runtime.GOMAXPROCS(r.Threads) // or else compiling and collecting garbage would use every core
 	runtime.GC()
 	return milliseconds(func() error {
 		p, err := w.compile(r.Model, given)

@@ -73,8 +73,8 @@ func openRuntime(in *cann.Installation) (*acl.Runtime, error) {
 	}
 	runtime, err := acl.Open(libraries)
 	if call := (*acl.Error)(nil); err != nil && !errors.As(err, &call) {
-		return nil, fmt.Errorf("%w.\nAscendCL needs the NPU driver, and CANN's set_env.sh sourced before belay starts; "+
-			"--backend sim needs neither", err)
+		return nil, fmt.Errorf("%w.\nAscendCL needs the NPU driver, and CANN's set_env.sh sourced before "+
+			"belay starts; --backend sim needs neither", err)
 	}
 	return runtime, err
 }
@@ -119,8 +119,8 @@ func (b *Backend) Load(ctx context.Context, part *program.DevicePart) (program.E
 func (b *Backend) admit(simulated bool) error {
 	switch root := b.compiler.CANN.Root; {
 	case simulated && !b.simulated:
-		return fault.Invalid("the .om file is a simulated one, from belay sim-toolkit, and the AscendCL in %s is real: "+
-			"compile the program again with a real CANN", root)
+		return fault.Invalid("the .om file is a simulated one, from belay sim-toolkit, and the AscendCL in %s "+
+			"is real: compile the program again with a real CANN", root)
 	case !simulated && b.simulated:
 		return fault.Invalid("the .om file is a real one, and the AscendCL in %s is simulated: "+
 			"compile the program again with a toolkit from belay sim-toolkit, or use --backend sim", root)

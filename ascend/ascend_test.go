@@ -50,7 +50,8 @@ func trials(t testing.TB) []trial {
 		sum(t, "fixed", []int{2, 3}, program.Shapes{}, []int{2, 3}, []int{2, 3}),
 		sum(t, "scalar", nil, program.Shapes{}, nil),
 		sum(t, "empty", []int{0, 3}, program.Shapes{}, []int{0, 3}),
-		sum(t, "batch gears", []int{open, 3}, gears(program.BatchGears, []int{1, 1}, []int{4, 4}), []int{4, 3}, []int{1, 3}),
+		sum(t, "batch gears", []int{open, 3}, gears(program.BatchGears, []int{1, 1}, []int{4, 4}),
+			[]int{4, 3}, []int{1, 3}),
 		sum(t, "image gears", []int{1, 3, open, open}, gears(program.ImageGears, []int{2, 4, 2, 4}, []int{4, 2, 4, 2}),
 			[]int{1, 3, 4, 2}, []int{1, 3, 2, 4}),
 		sum(t, "dims gears", []int{open, 2, open}, gears(program.DimsGears, []int{1, 5, 1, 5}, []int{3, 2, 3, 2}),
@@ -123,12 +124,14 @@ func TestAFaultAtEachCallIsNamedAndLeaksNothing(t *testing.T) {
 				break
 			}
 			struck[call] = true
-			if err == nil || !strings.Contains(err.Error(), call+" failed") || errors.Is(err, errWrong) || s.Leaks() != 0 {
-				t.Fatalf("%s, with a fault in call %d, %s: %d leaks, and the error %v", c.name, nth, call, s.Leaks(), err)
+			if !strings.Contains(fmt.Sprint(err), call+" failed") || errors.Is(err, errWrong) || s.Leaks() != 0 {
+				t.Fatalf("%s, with a fault in call %d, %s: %d leaks, and %v", c.name, nth, call, s.Leaks(), err)
 			}
 		}
 	}
-	for _, call := range []string{"aclInit", "aclmdlSetDynamicHWSize", "aclGetDataBufferAddr", "aclrtFree", "aclFinalize"} {
+	for _, call := range []string{
+		"aclInit", "aclmdlSetDynamicHWSize", "aclGetDataBufferAddr", "aclrtFree", "aclFinalize",
+	} {
 		if !struck[call] {
 			t.Errorf("%s was never reached", call)
 		}
@@ -255,13 +258,14 @@ func TestRefusals(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	unmarked := append([]byte("IMOD"), make([]byte, 300)...)
 	for want, change := range map[string]func(*trial, *Options){
 		"for Ascend310P3, but the card is an Ascend910B1": func(c *trial, _ *Options) { c.part.Chip = "Ascend310P3" },
 
 		"no device 2":            func(_ *trial, o *Options) { o.Device = 2 },
 		"no device -1":           func(_ *trial, o *Options) { o.Device = -1 },
 		`no route "tf"`:          func(_ *trial, o *Options) { o.Route = "tf" },
-		"is a real one":          func(c *trial, _ *Options) { c.part.OM = append([]byte("IMOD"), make([]byte, 300)...) },
+		"is a real one":          func(c *trial, _ *Options) { c.part.OM = unmarked },
 		"damaged .om":            func(c *trial, _ *Options) { c.part.OM = other[:len(other)-1] },
 		"does not fit":           func(c *trial, _ *Options) { c.part.OM = other },
 		"E10041":                 func(c *trial, _ *Options) { c.part.Air = []byte("no graph") },
@@ -288,7 +292,7 @@ func TestASimulatedFileNeverReachesARealRuntime(t *testing.T) {
 	part := trials(t)[0].part
 	for _, carried := range [][]byte{nil, om.Simulate(chip, []byte("graph"))} {
 		part.OM = carried
-		if _, err := backend.Load(t.Context(), part); err == nil || !strings.Contains(err.Error(), "is a simulated one") {
+		if _, err := backend.Load(t.Context(), part); !strings.Contains(fmt.Sprint(err), "is a simulated one") {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -303,7 +307,8 @@ func TestUseAfterClosingOrCancelling(t *testing.T) {
 	if err := c.run(cancelled, executable); !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled run gives %v", err)
 	}
-	if err := errors.Join(executable.Close(), c.run(t.Context(), executable)); !strings.Contains(fmt.Sprint(err), "closed") {
+	err := errors.Join(executable.Close(), c.run(t.Context(), executable))
+	if !strings.Contains(fmt.Sprint(err), "closed") {
 		t.Errorf("a run after Close gives %v", err)
 	}
 }

@@ -27,10 +27,12 @@ func compilePart(ctx context.Context, part *program.DevicePart, options Options)
 func TestFlags(t *testing.T) {
 	extra := map[string]map[string]string{
 		"batch gears": {"input_shape": "x:-1,3;y:-1,3", "dynamic_batch_size": "1,4"},
-		"image gears": {"input_shape": "x:1,3,-1,-1;y:1,3,-1,-1", "dynamic_image_size": "2,4;4,2", "input_format": "NCHW"},
-		"dims gears":  {"input_shape": "x:-1,2,-1;y:-1,2,-1", "dynamic_dims": "1,5,1,5;3,2,3,2"},
-		"ranges":      {"input_shape": "x:1~8,3;y:1~8,3"},
-		"unbounded":   {"input_shape": "x:-1,3;y:-1,3"},
+		"image gears": {
+			"input_shape": "x:1,3,-1,-1;y:1,3,-1,-1", "dynamic_image_size": "2,4;4,2", "input_format": "NCHW",
+		},
+		"dims gears": {"input_shape": "x:-1,2,-1;y:-1,2,-1", "dynamic_dims": "1,5,1,5;3,2,3,2"},
+		"ranges":     {"input_shape": "x:1~8,3;y:1~8,3"},
+		"unbounded":  {"input_shape": "x:-1,3;y:-1,3"},
 	}
 	for _, c := range trials(t) {
 		want := map[string]string{"soc_version": chip, "input_format": "ND", "precision_mode_v2": "origin"}
@@ -46,13 +48,13 @@ func TestFlags(t *testing.T) {
 }
 
 func TestHF32IsOffWhateverTheUserTunes(t *testing.T) {
-	const ours = "[ByOpType]\nConv2D=enable_float_32_execution\n"
+	const ours, theirs = "[ByOpType]\nConv2D=enable_float_32_execution\n", "[ByNodeName]\na=b"
 	for _, c := range []struct {
 		part        program.DevicePart
 		modes, flag string
 	}{
 		{program.DevicePart{}, ours, ""},
-		{program.DevicePart{ATCFiles: map[string]string{"op_precision_mode": "[ByNodeName]\na=b"}}, "[ByNodeName]\na=b\n" + ours, ""},
+		{program.DevicePart{ATCFiles: map[string]string{"op_precision_mode": theirs}}, theirs + "\n" + ours, ""},
 		{program.DevicePart{ATCFlags: []string{"--op_select_implmode=high_precision"}}, "", "false"},
 	} {
 		job, err := newJob(&c.part)

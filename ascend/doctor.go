@@ -65,7 +65,7 @@ func (d *diagnosis) outcome(subject, status string, err error, detail string) {
 func (d *diagnosis) installation(in *cann.Installation) {
 	switch {
 	case in.Simulated:
-		d.add("CANN", "ok", fmt.Sprintf("%s in %s: belay's stand-in, with no real card behind it", in.Version, in.Root), "")
+		d.add("CANN", "ok", in.Version+" in "+in.Root+": belay's stand-in, with no real card behind it", "")
 	case in.Version == "":
 		d.add("CANN", "warning", "of unknown version, in "+in.Root, "empty the cache whenever you upgrade it in place")
 	default:
@@ -86,7 +86,7 @@ func checkDriver(infoFile, deviceFile string) Finding {
 	switch err := readable(deviceFile); {
 	case errors.Is(err, os.ErrNotExist):
 		return Finding{"driver", "warning", "there is no " + deviceFile,
-			"install the NPU driver and firmware; in a container, pass in the /dev/davinci* devices and the driver's folder"}
+			"install the NPU driver and firmware; in a container, pass in /dev/davinci* and the driver's folder"}
 	case err != nil:
 		return Finding{"driver", "warning", fmt.Sprintf("%s cannot be used: %v", deviceFile, err),
 			"add this user to the group that owns it, usually HwHiAiUser"}
@@ -103,7 +103,7 @@ func readable(path string) error {
 }
 
 func (d *diagnosis) runtime(in *cann.Installation) {
-	const askTheDriver = "see whether npu-smi info lists the card as healthy, and whether ASCEND_RT_VISIBLE_DEVICES hides it"
+	const askTheDriver = "see whether npu-smi info lists the card as healthy, or ASCEND_RT_VISIBLE_DEVICES hides it"
 	runtime, err := openRuntime(in)
 	libraries, _ := in.RuntimeLibraries()
 	if d.outcome("AscendCL", "error", err, strings.Join(libraries, ", ")); err != nil {

@@ -32,7 +32,8 @@ func TestDiagnose(t *testing.T) {
 	wantFinding(t, Diagnose(Options{}), "CANN", "error", root)
 
 	library := filepath.Join(root, "lib64", "libascendcl.so")
-	if err := errors.Join(os.Mkdir(filepath.Dir(library), 0o700), os.WriteFile(library, []byte("no library"), 0o600)); err != nil {
+	err := errors.Join(os.Mkdir(filepath.Dir(library), 0o700), os.WriteFile(library, []byte("no library"), 0o600))
+	if err != nil {
 		t.Fatal(err)
 	}
 	broken := Diagnose(Options{Cache: filepath.Join(library, "cache")})

@@ -42,7 +42,8 @@ func newJob(part *program.DevicePart) (*build.Job, error) {
 		}
 	}
 	if len(job.Files) != len(part.ATCFiles) {
-		return nil, fault.Unsupported("the program has a file for a flag of atc other than %s", strings.Join(tuningFiles, " and "))
+		return nil, fault.Unsupported("the program has a file for a flag of atc other than %s",
+			strings.Join(tuningFiles, " and "))
 	}
 	turnOffHF32(job)
 	return job, addShapes(job, part)
@@ -61,8 +62,9 @@ func turnOffHF32(job *build.Job) {
 	}
 	modes = append(modes, "[ByOpType]\n"...)
 	for _, operator := range []string{
-		"Conv2D", "Conv2DTranspose", "Conv2DTransposeD", "Conv2DBackpropInput", "Conv2DBackpropInputD", "DepthwiseConv2D",
-		"Conv3D", "Conv3DTranspose", "Conv3DTransposeD", "MatMul", "MatMulV2", "BatchMatMul", "BatchMatMulV2",
+		"Conv2D", "Conv2DTranspose", "Conv2DTransposeD", "Conv2DBackpropInput", "Conv2DBackpropInputD",
+		"DepthwiseConv2D", "Conv3D", "Conv3DTranspose", "Conv3DTransposeD",
+		"MatMul", "MatMulV2", "BatchMatMul", "BatchMatMulV2",
 	} {
 		modes = append(modes, operator+"=enable_float_32_execution\n"...)
 	}

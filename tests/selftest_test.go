@@ -40,7 +40,8 @@ func (f *airFolder) checkOperatorsHaveExamples() {
 	tried := selftestFolder(f.T, f.chip).operators
 	for operator, name := range f.operators {
 		if tried[operator] == "" {
-			f.Errorf("%s has %s, which belay selftest does not try on %s: see internal/selftest/examples", name, operator, f.chip)
+			f.Errorf("%s has %s, which belay selftest does not try on %s: see internal/selftest/examples",
+				name, operator, f.chip)
 		}
 	}
 }

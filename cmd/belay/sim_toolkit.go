@@ -68,7 +68,8 @@ func writeToolkit(cmd *cobra.Command, folder string, config simcann.Config) erro
 		done := announce(cmd, "building "+toolkit.LibraryName)
 		err = toolkit.BuildLibrary(cmd.Context(), parts.Library)
 		if done(); err != nil {
-			return fmt.Errorf("there is no %s in %s, as a release archive has, and %w", toolkit.LibraryName, filepath.Dir(self), err)
+			return fmt.Errorf("there is no %s in %s, as a release archive has, and %w",
+				toolkit.LibraryName, filepath.Dir(self), err)
 		}
 	}
 	return toolkit.Write(folder, parts)

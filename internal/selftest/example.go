@@ -79,8 +79,9 @@ func parseFile(name, text string) (all []Example, err error) {
 			types = strings.Fields(list)
 			continue
 		}
+		line := 1 + strings.Count(text[:span[0]], "\n")
 		for _, dtype := range types {
-			e := Example{Place: name + ":" + strconv.Itoa(1+strings.Count(text[:span[0]], "\n")), Emitted: name != foreignFile}
+			e := Example{Place: name + ":" + strconv.Itoa(line), Emitted: name != foreignFile}
 			if err = e.DType.UnmarshalText([]byte(dtype)); err == nil {
 				err = e.parse(typeVar.ReplaceAllString(source, dtype))
 			}

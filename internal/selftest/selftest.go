@@ -85,8 +85,8 @@ func (o Options) choose(chip *soc.Chip) ([]Example, error) {
 	})
 	for _, operator := range o.Operators {
 		if !slices.ContainsFunc(examples, func(e Example) bool { return e.Operator == operator }) {
-			return nil, fault.Invalid("there is no test of %q that %s has a kernel for; the names are GE's, such as Conv2D",
-				operator, chip.Name)
+			return nil, fault.Invalid("there is no test of %q that %s has a kernel for; "+
+				"the names are GE's, such as Conv2D", operator, chip.Name)
 		}
 	}
 	slices.SortStableFunc(examples, func(a, b Example) int { return strings.Compare(a.Operator, b.Operator) })

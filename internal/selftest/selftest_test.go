@@ -59,12 +59,16 @@ func TestEveryEmittedOperatorCanBeTriedOnACard(t *testing.T) {
 }
 
 func TestAWrongStatementIsNoticed(t *testing.T) {
-	examples, err := parseFile("f", "types float16 float32\nNeg(in T[1]{1}) -> T[1]{1}\nSqrt(in T[1]{2})\n  ~> T[1]{1.417}")
+	examples, err := parseFile("f", `types float16 float32
+Neg(in T[1]{1}) -> T[1]{1}
+Sqrt(in T[1]{2})
+    ~> T[1]{1.417}`)
 	if err != nil || len(examples) != 4 {
 		t.Fatalf("got %d examples, and %v", len(examples), err)
 	}
 	for _, e := range examples {
-		if _, _, err := e.simulate(t.Context(), soc.Default); !strings.Contains(fmt.Sprint(err), "not what the definition") {
+		_, _, err := e.simulate(t.Context(), soc.Default)
+		if !strings.Contains(fmt.Sprint(err), "not what the definition") {
 			t.Errorf("%s in %v: got %v", e.Place, e.DType, err)
 		}
 	}

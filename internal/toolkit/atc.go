@@ -25,7 +25,8 @@ import (
 // IsATC reports whether a program was started under the name that the stand-in for atc has.
 func IsATC(arg0 string) bool { return filepath.Base(arg0) == filepath.Base(simcann.Compiler) }
 
-const atcHelp = `belay's stand-in for atc. It takes atc's flags, and writes a simulated .om file that only this toolkit runs.
+const atcHelp = `belay's stand-in for atc. It takes atc's flags,
+and writes a simulated .om file that only this toolkit runs.
 
   atc --framework=5 --model=model.onnx --soc_version=Ascend310P3 --output=model
   atc --framework=1 --model=model.air --soc_version=Ascend310P3 --output=model

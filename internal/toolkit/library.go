@@ -77,7 +77,8 @@ func findSource(ctx context.Context) (string, error) {
 // moduleAbove returns the root of belay's source if a path lies in it, else "".
 func moduleAbove(path string) string {
 	for ; filepath.IsAbs(path) && path != filepath.Dir(path); path = filepath.Dir(path) {
-		if text, _ := os.ReadFile(filepath.Join(path, "go.mod")); strings.Contains(string(text), "module "+module+"\n") {
+		text, _ := os.ReadFile(filepath.Join(path, "go.mod"))
+		if strings.Contains(string(text), "module "+module+"\n") {
 			return path
 		}
 	}

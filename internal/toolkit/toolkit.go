@@ -53,7 +53,8 @@ func Check(folder string, config simcann.Config) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if len(entries) > 0 && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == simcann.ConfigFile }) {
+	marks := func(e fs.DirEntry) bool { return e.Name() == simcann.ConfigFile }
+	if len(entries) > 0 && !slices.ContainsFunc(entries, marks) {
 		return fault.Invalid("%s is not empty, and is not a simulated CANN installation; name a new folder", folder)
 	}
 	return nil
@@ -112,7 +113,7 @@ func (p Parts) files(root string) (map[string]file, error) {
 
 		machine + "/ascend_toolkit_install.info": text("package_name=belay-sim-toolkit\nversion=" + version + "\n"),
 	}
-	for _, name := range []string{"base", "base_mdl", "base_rt", "dump", "mdl", "op", "op_compiler", "rt", "rt_allocator"} {
+	for name := range strings.FieldsSeq("base base_mdl base_rt dump mdl op op_compiler rt rt_allocator") {
 		files["include/acl/acl_"+name+".h"] = text("#include \"acl.h\"\n")
 	}
 	addLinks(files, machine)

@@ -64,8 +64,7 @@ func needRelease(t *testing.T) {
 func run(t *testing.T, cann, program string, args ...string) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), program, args...)
-	cmd.Env = append(cmd.Environ(),
-		"ASCEND_HOME_PATH="+cann, "BELAY_CACHE="+t.TempDir(), "BELAY_SIM_FAIL_ON_LEAK=1", "LD_LIBRARY_PATH="+cann+"/lib64")
+	cmd.Env = append(cmd.Environ(), "ASCEND_HOME_PATH="+cann, "BELAY_CACHE="+t.TempDir(), "BELAY_SIM_FAIL_ON_LEAK=1")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%s %q: %v\n%.4000s", filepath.Base(program), args, err, output)
 	}

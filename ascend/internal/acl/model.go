@@ -148,8 +148,9 @@ func (m *Model) prepare(s *dataset, side side, ports []program.Port, extra int) 
 				return m.mismatch("aclmdlGet"+side.name+"DataType", fmt.Sprintf("the type of %q", port.Name), got, want)
 			}
 			var shape []int
-			if shape, static = port.Type.Static(); static && size < bytesOf(port.Type.DType, shape) {
-				return m.mismatch(sizeCall, fmt.Sprintf("the size of %q", port.Name), size, bytesOf(port.Type.DType, shape))
+			shape, static = port.Type.Static()
+			if need := bytesOf(port.Type.DType, shape); static && size < need {
+				return m.mismatch(sizeCall, fmt.Sprintf("the size of %q", port.Name), size, need)
 			}
 		}
 		// The bound of a range may be far above what any run needs, so those inputs wait for the first.

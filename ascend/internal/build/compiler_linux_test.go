@@ -28,7 +28,8 @@ type fixture struct {
 // newFixture returns a compiler whose atc is a script that counts its runs.
 func newFixture(t *testing.T, script string) fixture {
 	t.Helper()
-	f := fixture{&Compiler{CANN: &cann.Installation{Root: t.TempDir(), Version: "8.1"}, Cache: t.TempDir()}, t, t.TempDir()}
+	installation := &cann.Installation{Root: t.TempDir(), Version: "8.1"}
+	f := fixture{&Compiler{CANN: installation, Cache: t.TempDir()}, t, t.TempDir()}
 	t.Setenv("TMPDIR", f.temp)
 	f.write("bin/real.om", realOM)
 	f.write("bin/simulated.om", string(om.Simulate("Ascend310P3", []byte("graph"))))
@@ -38,7 +39,8 @@ func newFixture(t *testing.T, script string) fixture {
 
 func (f fixture) write(name, content string) {
 	path := filepath.Join(f.CANN.Root, name)
-	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o700)); err != nil {
+	err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o700))
+	if err != nil {
 		f.t.Fatal(err)
 	}
 }

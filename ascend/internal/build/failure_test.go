@@ -13,7 +13,9 @@ var outputs = []struct {
 	name, output string
 	want         []Message
 }{
-	{"plain", preamble + "EZ3003: No kernel for [a], optype [B].\n", []Message{{"EZ3003", "No kernel for [a], optype [B]."}}},
+	{"plain", preamble + "EZ3003: No kernel for [a], optype [B].\n", []Message{
+		{"EZ3003", "No kernel for [a], optype [B]."},
+	}},
 	{
 		"stamped, with details",
 		preamble + "E10041: [PID: 77] 2025-05-14-07:42:33.234.136 Cannot load m.air.\n" +

@@ -136,8 +136,8 @@ func (in *Installation) ATC() (string, error) {
 	if path := in.atc(); path != "" {
 		return path, nil
 	}
-	return "", fmt.Errorf("atc %w: CANN in %s has no bin/atc.\nInstall the toolkit package, or compile the program with "+
-		"--with-om on a machine that has it", ErrNotFound, in.Root)
+	return "", fmt.Errorf("atc %w: CANN in %s has no bin/atc.\nInstall the toolkit package, or compile "+
+		"the program with --with-om on a machine that has it", ErrNotFound, in.Root)
 }
 
 // runtimeLibraries never looks in devlib or stub, whose libraries are only for linking.

@@ -14,7 +14,8 @@ func lay(t *testing.T, root string, files ...string) string {
 	for _, file := range files {
 		name, content, _ := strings.Cut(file, "=")
 		path := filepath.Join(root, name)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
+		err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600))
+		if err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -30,7 +31,8 @@ func TestLayouts(t *testing.T) {
 			"lib64/libascendcl.so", "aarch64-linux/ascend_toolkit_install.info=innerversion=V100\nversion=8.1.RC1\n",
 		}},
 		{"new", "9.2.0", "libacl_rt.so libacl_mdl.so", []string{
-			"lib64/libascendcl.so", "lib64/libacl_rt.so", "lib64/libacl_mdl.so", "compiler/version.info=Version=9.2.0\r\n",
+			"lib64/libascendcl.so", "lib64/libacl_rt.so", "lib64/libacl_mdl.so",
+			"compiler/version.info=Version=9.2.0\r\n",
 		}},
 		{"half split", "", "libascendcl.so", []string{"lib64/libascendcl.so", "lib64/libacl_rt.so"}},
 		{"compiler alone", "", "", []string{"bin/atc", "devlib/libascendcl.so", "lib64/stub/libascendcl.so"}},
@@ -59,7 +61,8 @@ func TestOnlyTheNamedHomeIsTried(t *testing.T) {
 	}
 	empty := t.TempDir()
 	t.Setenv(HomeVariable, empty)
-	if _, err := Find(); err == nil || !strings.Contains(err.Error(), empty) || !strings.Contains(err.Error(), "--backend sim") {
+	_, err := Find()
+	if err == nil || !strings.Contains(err.Error(), empty) || !strings.Contains(err.Error(), "--backend sim") {
 		t.Errorf("got %v, want the place looked in and the way round", err)
 	}
 }

@@ -35,7 +35,9 @@ func TestFunctionsMatchThePublishedABI(t *testing.T) {
 
 func TestWhatApplicationsCallIsImplemented(t *testing.T) {
 	abi := abitest.Load(t)
-	common := []string{"aclmdlQuerySize", "aclmdlLoadFromFileWithMem", "aclmdlGetDatasetNumBuffers", "aclGetDataBufferSize"}
+	common := []string{
+		"aclmdlQuerySize", "aclmdlLoadFromFileWithMem", "aclmdlGetDatasetNumBuffers", "aclGetDataBufferSize",
+	}
 	for _, name := range slices.Concat(abi.Meta.CoreFunctions, common, slices.Collect(maps.Keys(abi.Wrappers))) {
 		if _, ok := functions[name]; !ok {
 			t.Errorf("%s is not implemented", name)

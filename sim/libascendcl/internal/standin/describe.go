@@ -87,7 +87,8 @@ func (c *call) aclmdlGetCurOutputDims(h handle, i uint64, dims *ioDims) {
 	if m := c.models[c.desc(h).model]; m != nil && m.gear != nil {
 		p.shape = m.gear.outputs[i]
 	}
-	require(p.static(), errInvalidParam, "output %d has an open shape: aclmdlGetDatasetTensorDesc gives that of a run", i)
+	require(p.static(), errInvalidParam,
+		"output %d has an open shape: aclmdlGetDatasetTensorDesc gives that of a run", i)
 	dims.set(p.name, p.shape)
 }
 

@@ -145,7 +145,8 @@ func (c *call) aclrtGetCurrentContext(context *handle) {
 func (c *call) saturates() bool { return c.chip.Saturates() != c.devices[c.context().device].switched }
 
 func (c *call) aclrtSetDeviceSatMode(mode int32) {
-	require(mode == overflowSaturates || mode == overflowIsInfNaN, errInvalidParam, "there is no overflow mode %d", mode)
+	require(mode == overflowSaturates || mode == overflowIsInfNaN, errInvalidParam,
+		"there is no overflow mode %d", mode)
 	switched := (mode == overflowSaturates) != c.chip.Saturates()
 	require(!switched || c.chip.Family == soc.A2 || c.chip.Family == soc.A3, errFeature,
 		"%s has only one overflow mode", c.chip.Name)

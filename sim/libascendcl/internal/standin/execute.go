@@ -66,8 +66,8 @@ func (c *call) newExecution(id uint32, inputs, outputs handle) *execution {
 			p.shape = get[*tensorDesc](c, in.descs[i]).shape
 		}
 		_, err := tensor.Count(p.shape)
-		require(err == nil, errInvalidParam, "input %d has the shape %v: give its sizes with aclmdlSetDatasetTensorDesc",
-			i, p.shape)
+		require(err == nil, errInvalidParam,
+			"input %d has the shape %v: give its sizes with aclmdlSetDatasetTensorDesc", i, p.shape)
 		e.shapes = append(e.shapes, p.shape)
 	}
 	return e
@@ -93,7 +93,8 @@ func (p portName) String() string { return fmt.Sprintf("the buffer of %s %d", p.
 
 // modelData returns the first bytes of a buffer, which must be on the model's device.
 func (c *call) modelData(m *model, what portName, b dataBuffer, need uint64) region {
-	require(b.size >= need, errInvalidParam, "%v is too short: it has %d bytes, and the model needs %d", what, b.size, need)
+	require(b.size >= need, errInvalidParam,
+		"%v is too short: it has %d bytes, and the model needs %d", what, b.size, need)
 	if need == 0 && b.data == 0 {
 		return region{}
 	}
@@ -136,7 +137,8 @@ func (e *execution) bind(c *call) (values []tensor.Value, blocks []*block) {
 
 func (e *execution) run(c *call) {
 	m := e.model
-	require(c.models[m.id] == m && !m.running, errInvalidModelID, "model %d has been unloaded, or is running elsewhere", m.id)
+	require(c.models[m.id] == m && !m.running, errInvalidModelID,
+		"model %d has been unloaded, or is running elsewhere", m.id)
 	values, blocks := e.bind(c)
 	m.running, m.onStream = true, e.onStream
 	hold(blocks, 1)

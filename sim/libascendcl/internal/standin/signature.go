@@ -165,7 +165,8 @@ func largestInRange(part *program.DevicePart) (open []int, bounded bool) {
 			if size >= 0 {
 				continue
 			}
-			at := slices.IndexFunc(part.Shapes.Ranges, func(r program.Range) bool { return r.Input == i && r.Axis == axis })
+			bounds := func(r program.Range) bool { return r.Input == i && r.Axis == axis }
+			at := slices.IndexFunc(part.Shapes.Ranges, bounds)
 			if at < 0 || part.Shapes.Ranges[at].Max < 0 {
 				return nil, false
 			}

@@ -53,11 +53,13 @@ def type_set(dtypes: list[str] | None) -> str:
 
 
 def chips() -> Iterator[str]:
-    yield "# name family cube-cores MHz memory-bytes (0 where none is published)"
+    yield "# name family cube-cores vector-units MHz memory-bytes (0 where none is published)"
     for name, soc in facts("socs.json", "socs").items():
         family = ENGINES.get(soc["short_soc_version"].lower(), "950")
         cores, memory = soc["cube_cores"] or soc["ai_cores"], soc["memory_bytes"] or 0
-        yield f"{name} {family} {cores} {soc['cube_mhz']} {memory}"
+        # Unless the two are split, each AI core has a vector unit too, beside any cores that have nothing else.
+        vectors = soc["vector_cores"] + (0 if soc["cube_vector_split"] else soc["ai_cores"])
+        yield f"{name} {family} {cores} {vectors} {soc['cube_mhz']} {memory}"
 
 
 def attribute(attr: Json) -> str:

@@ -68,10 +68,14 @@ type backendFlags struct{ runner.Options }
 func (f *backendFlags) add(cmd *cobra.Command) {
 	f.Backend = runner.Sim
 	addChoice(cmd, &f.Backend, "backend", "what runs the model", runner.Sim, runner.CPU, runner.Ascend)
+	f.addLimits(cmd)
+	addCardFlags(cmd, &f.Card)
+}
+
+func (f *backendFlags) addLimits(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.IntVar(&f.Threads, "threads", 0, "the threads of a run; by default all cores")
 	flags.Var((*sizeFlag)(&f.MaxMemory), "max-memory", "raise or lower the limit on a run's tensors")
-	addCardFlags(cmd, &f.Card)
 }
 
 func (f *backendFlags) check() error {

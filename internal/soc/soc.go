@@ -43,6 +43,7 @@ type Chip struct {
 	Name      string // as atc's --soc_version has it
 	Family    Family
 	CubeCores int
+	Vectors   int // vector units
 	CubeMHz   int
 	Memory    int64 // in bytes; 0 where none is published
 }
@@ -79,6 +80,12 @@ func (c *Chip) PeakRate(dtype tensor.DType) float64 {
 	return float64(2*m*k*n*c.CubeCores) * float64(c.CubeMHz) * 1e6
 }
 
+// VectorRate returns the elements a second of all vector units together. Each takes 256 bytes in a cycle of the
+// cube's clock, and nothing narrower than 16 bits is faster.
+func (c *Chip) VectorRate(dtype tensor.DType) float64 {
+	return float64(256/max(dtype.Size(), 2)*c.Vectors) * float64(c.CubeMHz) * 1e6
+}
+
 //go:embed chips.txt
 var chipTable string
 
@@ -89,7 +96,7 @@ var chips = sync.OnceValue(func() []*Chip {
 	var all []*Chip
 	for row := range Rows(chipTable) {
 		c := &Chip{}
-		if _, err := fmt.Sscan(row[0], &c.Name, &c.Family, &c.CubeCores, &c.CubeMHz, &c.Memory); err != nil {
+		if _, err := fmt.Sscan(row[0], &c.Name, &c.Family, &c.CubeCores, &c.Vectors, &c.CubeMHz, &c.Memory); err != nil {
 			panic(err)
 		}
 		all = append(all, c)

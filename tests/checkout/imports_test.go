@@ -53,7 +53,7 @@ var layers = map[string][]string{
 // clients stand on top of the layers, and may import anything. No layer imports them.
 var clients = []string{
 	"cmd", "examples", "tests", "tools", "bazel", "sim/libascendcl",
-	"internal/accuracy", "internal/report", "internal/scripttest", "internal/selftest", "internal/simcann",
+	"internal/accuracy", "internal/cost", "internal/report", "internal/scripttest", "internal/selftest", "internal/simcann",
 	"internal/toolkit",
 }
 

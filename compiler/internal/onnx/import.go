@@ -253,3 +253,15 @@ func nameNodes(nodes []*onnxpb.NodeProto, names map[*onnxpb.NodeProto]string) {
 		position++
 	})
 }
+
+// Results returns the names that a graph's nodes give, in its bodies too, but for those of Constant nodes.
+func Results(g *onnxpb.GraphProto) (names []string) {
+	walk(g.GetNode(), func(n *onnxpb.NodeProto) {
+		for _, name := range n.GetOutput() {
+			if name != "" && n.GetOpType() != "Constant" {
+				names = append(names, name)
+			}
+		}
+	})
+	return names
+}

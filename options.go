@@ -64,6 +64,7 @@ type Limits struct {
 	Nodes     int   // counting each expansion of a function
 	Nesting   int   // of subgraphs and function calls
 	Expansion int64 // the bytes that sparse tensors, or an archive's compressed members, expand to
+	Tensor    int64 // the bytes of one tensor whose shape is known when compiling
 }
 
 func (o Options) internal() (compiler.Options, error) {

@@ -52,7 +52,7 @@ func (m *Model) Graph(o Options) (*ir.Graph, error) {
 			o.warn("%v: %s; a run that takes its branch will fail", n.Origin, op.Message)
 		}
 	})
-	return g, nil
+	return g, o.Limits.checkTensors(g)
 }
 
 var errCompiled = fault.Invalid("this model is compiled already: give the .onnx file that it was made from")

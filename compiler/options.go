@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"github.com/belay/belay/internal/aipp"
+	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/ir"
 	"github.com/belay/belay/internal/program"
 	"github.com/belay/belay/internal/shapes"
 	"github.com/belay/belay/lowering"
@@ -41,6 +43,24 @@ type Limits struct {
 	Nodes     int   // counting each expansion of a function
 	Nesting   int   // of bodies and function calls
 	Expansion int64 // the bytes that sparse tensors, or an archive's compressed members, expand to
+	Tensor    int64 // the bytes of one tensor whose shape is known
+}
+
+// defaultMaxTensor is more than most cards hold in all.
+const defaultMaxTensor = 64 << 30
+
+// checkTensors refuses a graph that computes a tensor past the limit.
+func (l Limits) checkTensors(g *ir.Graph) (err error) {
+	limit := cmp.Or(l.Tensor, defaultMaxTensor)
+	g.Walk(func(n *ir.Node) {
+		for _, v := range n.Outputs {
+			if count, _ := v.Count().Int(); err == nil && int64(count) > limit/int64(max(v.DType.Size(), 1)) {
+				err = fault.Unsupported("%v: its result, %v, is past the memory limit of %d bytes for one tensor",
+					n.Origin, v.Type, limit)
+			}
+		}
+	})
+	return err
 }
 
 func (l Limits) expansion() int64 { return cmp.Or(l.Expansion, program.DefaultMaxExpansion) }

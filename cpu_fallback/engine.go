@@ -17,8 +17,9 @@ import (
 	"github.com/belay/belay/tensor"
 )
 
-// DefaultMaxMemory is the default of Options.MaxMemory.
-const DefaultMaxMemory = 16 << 30
+// defaultMaxMemory is the default of Options.MaxMemory. Go cannot recover from a failed allocation, so under a cap
+// on address space it leaves room for the weights, the outputs' copies and garbage.
+var defaultMaxMemory = sync.OnceValue(func() int64 { return int64(min(16<<30, addressSpace()/4)) })
 
 // maxThreads keeps a mistyped thread count from taking the machine's memory.
 const maxThreads = 1024
@@ -78,7 +79,7 @@ func (o Options) settings() plan.Settings {
 	s := plan.Settings{
 		Threads:   cmp.Or(o.Threads, runtime.GOMAXPROCS(0)),
 		Saturate:  o.Saturate,
-		MaxMemory: int(cmp.Or(o.MaxMemory, DefaultMaxMemory)),
+		MaxMemory: int(cmp.Or(o.MaxMemory, defaultMaxMemory())),
 	}
 	if !o.Plain {
 		s.Tuning = plan.Tuning{Keepers: keepers, Passes: passes, Choosers: choosers}

@@ -46,6 +46,7 @@ func (f *modelFlags) addReading(cmd *cobra.Command) {
 	flags.IntVar(&f.base.Limits.Nodes, "max-nodes", 0, "raise or lower the limit on nodes")
 	flags.IntVar(&f.base.Limits.Nesting, "max-nesting", 0, "the same for the depth of subgraphs and functions")
 	flags.Var((*sizeFlag)(&f.base.Limits.Expansion), "max-expansion", "the same for what sparse tensors and archives expand to")
+	flags.Var((*sizeFlag)(&f.base.Limits.Tensor), "max-tensor", "the same for one tensor")
 }
 
 // add adds them all.

@@ -31,6 +31,8 @@ func Growth(n *ir.Node) (int, bool) {
 	switch n.Op.(type) {
 	case ops.NonZero, ops.Unique:
 		return 8 * largest * max(n.Inputs[0].Rank(), 3), true
+	case ops.StringConcat: // its elements grow
+		return 0, false
 	}
 	for _, v := range n.Outputs {
 		shape, static := v.Static()

@@ -3,6 +3,7 @@ package cpu_fallback
 import (
 	"github.com/belay/belay/cpu_fallback/internal/dense"
 	"github.com/belay/belay/cpu_fallback/internal/fuse"
+	"github.com/belay/belay/cpu_fallback/internal/integer"
 	"github.com/belay/belay/cpu_fallback/internal/resample"
 	"github.com/belay/belay/cpu_fallback/internal/step"
 	"github.com/belay/belay/cpu_fallback/internal/transpose"
@@ -20,5 +21,5 @@ var (
 	passes = []step.Pass{dense.Rewrite, fuse.Tabulate, fuse.Pass}
 
 	// choosers are asked in this order for the step of each node that is left.
-	choosers = []step.Chooser{dense.Choose, fuse.ReduceColumns, transpose.Choose, resample.Choose}
+	choosers = []step.Chooser{dense.Choose, fuse.ReduceColumns, transpose.Choose, resample.Choose, integer.Choose}
 )

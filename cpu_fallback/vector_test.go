@@ -215,6 +215,25 @@ func TestComparisonsOfIntegersMatchPlain(t *testing.T) {
 	})
 }
 
+func TestIntegersMatchPlain(t *testing.T) {
+	matchesPlain(t, 100, func(s *sketch) {
+		x := s.input(tensor.Int32, s.shape())
+		s.values = []*ir.Value{x}
+		x = ops.CastTo(s.Builder, x, oneOf(s, tensor.Int32, tensor.Int64))
+		x = s.Add(oneOf(s, ops.Add, ops.Sub, ops.Mul), s.beside(x, x.DType), s.Add(ops.Mul, x, x))
+		s.Output("y", s.Add(oneOf[ir.Op](s, ops.Sub, ops.Equal, ops.Less, ops.LessEqual), x, s.beside(x, x.DType)))
+	})
+}
+
+// These have no vector form.
+func TestTablesOfScalarFunctionsMatchPlain(t *testing.T) {
+	matchesPlain(t, 2, func(s *sketch) {
+		x, bytes := s.input(tensor.Float16, []int{1 << 15}), s.input(tensor.Uint8, []int{300})
+		s.Output("y", s.Add(ops.Add, x, s.Add(ops.Sin, s.Add(ops.Mul, x, ops.Like(x, 3)))))
+		s.Output("z", s.Add(ops.Add, bytes, ops.Like(bytes, 128)))
+	})
+}
+
 func TestTablesMatchPlain(t *testing.T) {
 	matchesPlain(t, 60, func(s *sketch) {
 		s.numbersOnly = true

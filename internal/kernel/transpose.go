@@ -10,12 +10,13 @@ func Transpose[T any](dst []T, dstStride int, src []T, srcStride, rows, cols int
 	_, _ = dst[(cols-1)*dstStride+rows-1], src[(rows-1)*srcStride+cols-1]
 	size := int(unsafe.Sizeof(src[0]))
 	transpose := transposePortable[T]
-	switch size {
-	case 1:
+	switch {
+	case active != AVX512 && min(rows, cols) < Lanes(): // without masks, only whole squares are worth the vectors
+	case size == 1:
 		transpose = transpose8
-	case 2:
+	case size == 2:
 		transpose = transpose16
-	case 4:
+	case size == 4:
 		transpose = transpose32
 	}
 	// A patch is small enough that the lines it touches stay in the cache until they are used up.
@@ -30,6 +31,14 @@ func Transpose[T any](dst []T, dstStride int, src []T, srcStride, rows, cols int
 }
 
 func transposePortable[T any](dst, src unsafe.Pointer, dstStride, srcStride, rows, cols int) {
+	if rows < cols {
+		for r := range rows {
+			for c, x := range unsafe.Slice((*T)(unsafe.Add(src, r*srcStride)), cols) {
+				*(*T)(unsafe.Add(dst, c*dstStride+r*int(unsafe.Sizeof(x)))) = x
+			}
+		}
+		return
+	}
 	for c := range cols {
 		column := unsafe.Slice((*T)(unsafe.Add(dst, c*dstStride)), rows)
 		for r := range column {

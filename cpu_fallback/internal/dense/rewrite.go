@@ -119,6 +119,8 @@ func (r *rewriter) tuned(s *ir.Site) *ir.Value {
 		y = r.product(n, op, in)
 	case ops.Conv, ops.ConvTranspose:
 		y = r.convolution(n, in)
+	case ops.MaxPool:
+		y = r.maxPool(n, op, in[0])
 	default:
 		y = r.pool(n, in[0])
 	}
@@ -194,6 +196,28 @@ func (r *rewriter) pool(n *step.Node, x *ir.Value) *ir.Value {
 		x = r.toBlocked(x)
 	}
 	return r.plain(r.Add(p, x), p.Out, p.Blocked)
+}
+
+// maxPool takes a large square window one axis at a time, which gives the same maximum from fewer taps.
+func (r *rewriter) maxPool(n *step.Node, op ops.MaxPool, x *ir.Value) *ir.Value {
+	whole := r.pool(n, x)
+	if whole == nil || len(op.Kernel) != 2 || op.Kernel[0]*op.Kernel[1] < 2*(op.Kernel[0]+op.Kernel[1]) {
+		return whole
+	}
+	window := op.Resolve(n.In[0].Shape[2:], op.Kernel)
+	for _, axis := range []int{1, 0} {
+		along, half := op, *n
+		along.Window, along.Kernel = ops.PlainWindow(2), []int{1, 1}
+		along.Kernel[axis], along.Strides[axis], along.Dilations[axis] = op.Kernel[axis], window.Strides[axis], window.Dilations[axis]
+		along.Pads[axis], along.Pads[2+axis] = window.Pads[axis], window.Pads[2+axis]
+		out := step.Operand{DType: x.DType, Shape: slices.Clone(shapeOf(x))}
+		out.Shape[2+axis] = n.Out[0].Shape[2+axis]
+		half.Op, half.In, half.Out = along, []step.Operand{step.OperandOf(x)}, []step.Operand{out}
+		if x = r.pool(&half, x); x == nil {
+			return whole
+		}
+	}
+	return x
 }
 
 func definedBy[Op ir.Op](v *ir.Value) (op Op, ok bool) {

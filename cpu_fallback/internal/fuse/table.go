@@ -15,7 +15,7 @@ import (
 // Tabulate is the step.Pass that replaces a costly function of one narrow value by a table of its results.
 //
 // A float16 has only 65,536 values, so an activation with all its roundings is one load for each element.
-// The table is filled by the chain that it replaces, and so has its bits.
+// The table is filled by the steps that it replaces, and so has their bits.
 func Tabulate(g *ir.Graph, _ step.Env) (*ir.Graph, error) {
 	functions := functionsOf(g)
 	chosen := map[*ir.Value]*function{}
@@ -90,17 +90,29 @@ func functionOf(n *ir.Node, known map[*ir.Value]*function) *function {
 			}
 		}
 	}
-	if f.argument == nil || f.argument.Const != nil || f.argument.DType.Size() > 2 || len(f.nodes) >= maxNodes/2 ||
-		!translatable(n) || count(shapeOf(f.argument)) < f.entries()/tableShare {
+	if f.argument == nil || f.argument.Const != nil || f.argument.DType.Size() > 2 || len(f.nodes) >= maxNodes/2 {
+		return nil
+	}
+	// Filling an entry costs what an element did. For a chain that is little, and a few runs make up for it.
+	switch elements := count(shapeOf(f.argument)); {
+	case elements >= f.entries()/16 && translatable(n):
+	case elements >= f.entries()/2 && isTotal(n):
+	default:
 		return nil
 	}
 	f.nodes = append(f.nodes, n)
 	return f
 }
 
-// tableShare is the most entries of a table for each element of its argument. Filling an entry costs what an
-// element cost without the table.
-const tableShare = 16
+// isTotal reports whether a node is arithmetic on a type that chains know, and fails for no value of it.
+func isTotal(n *ir.Node) bool {
+	switch n.Op.(type) {
+	case ops.Unary, ops.Binary:
+		_, known := stores[n.Inputs[0].DType]
+		return known && (n.Inputs[0].DType.IsFloat() || n.Op == ops.Add || n.Op == ops.Sub || n.Op == ops.Mul)
+	}
+	return false
+}
 
 func (f *function) entries() int { return 1 << (8 * f.argument.DType.Size()) }
 
@@ -110,6 +122,9 @@ func (f *function) result() *ir.Value { return f.nodes[len(f.nodes)-1].Outputs[0
 func (f *function) worthATable() bool {
 	cost := 0
 	for _, n := range f.nodes {
+		if !translatable(n) {
+			return true
+		}
 		if _, cast := n.Op.(ops.Cast); !cast {
 			cost++
 		}
@@ -167,20 +182,14 @@ func (f *function) fill(env step.Env) (*tensor.Tensor, error) {
 	if err != nil {
 		return nil, err
 	}
-	env.Threads = 1
-	whole := step.NodeOf(g.Nodes[0], env) // the nodes are few and connected, so they make one chain
-	s, err := whole.Op.(*chain).Prepare(whole)
-	if err != nil {
-		return nil, err
-	}
-	operands := make([]*tensor.Tensor, len(whole.In))
-	for i, o := range whole.In {
-		if operands[i] = o.Const; o.Const == nil {
-			operands[i] = codes
+	var table *tensor.Tensor
+	_, err = ir.Build(func(b *ir.Builder) {
+		b.Fold = env.Fold
+		if table = b.Inline(g, []*ir.Value{ir.Const(codes)}, nil)[0].Const; table == nil {
+			panic("fuse: a table was not folded")
 		}
-	}
-	results, err := s.Once(whole, operands...)
-	return results[0], err
+	})
+	return table, err
 }
 
 func fillCodes[T uint8 | uint16](codes []T) {

@@ -26,11 +26,11 @@ func centred[T number](n *step.Node, zeroShapes [2][]int, s step.Step) step.Step
 		if !n.Input(leftZeroOperand + side).Present() {
 			continue
 		}
-		w, run := broadcastWalk(n.In[side].Shape, step.Operand{DType: tensor.Int64, Shape: shape}), s.Run
+		w, run := step.BroadcastWalk(n.In[side].Shape, step.Operand{DType: tensor.Int64, Shape: shape}), s.Run
 		s.Run = func(f *step.Frame) error {
 			x, zero := step.As[T](f.In[side]), step.As[T](f.In[leftZeroOperand+side])
 			for i := range x {
-				x[i] -= zero[w.at(i)[0]]
+				x[i] -= zero[w.At(i)[0]]
 			}
 			return run(f)
 		}
@@ -53,12 +53,12 @@ func matMul[T number](n *step.Node, op ops.MatMul) step.Step {
 	leftStep, rightStep := left[columns], right[rows]
 	left[columns], right[rows] = 0, 0
 	bias := n.Input(biasOperand)
-	w, fma := newWalk(out.Shape, left, right, step.BroadcastStrides(bias.Shape, 1, rank)), mulAdd[T]()
+	w, fma := step.NewWalk(out.Shape, left, right, step.BroadcastStrides(bias.Shape, 1, rank)), mulAdd[T]()
 
 	s := step.Parallel(out.Len(), cost(out.Len(), depth, 2*elementCost), func(f *step.Frame, lo, hi int) error {
 		x, y, z := step.As[T](f.In[0]), step.As[T](f.In[1]), step.As[T](f.Out[0])
 		for i := lo; i < hi; i++ {
-			at := w.at(i)
+			at := w.At(i)
 			var sum T
 			for k := range depth {
 				sum = fma(x[at[0]+k*leftStep], y[at[1]+k*rightStep], sum)

@@ -38,13 +38,13 @@ func reduce[T number](n *step.Node, op ops.Reduce) (step.Step, error) {
 	if length == 0 && op.Kind == ops.ReduceMean && !x.DType.IsFloat() {
 		return step.Step{}, errDivision
 	}
-	lanes, along := newWalk(kept, strides), newWalk(reduced, strides)
+	lanes, along := step.NewWalk(kept, strides), step.NewWalk(reduced, strides)
 	combine, identity := reduction[T](op.Kind, x.DType)
 	work := (x.Len() + 2*kernel.Block*n.Out[0].Len()) * elementCost
 	return inWork[T](n, 1, step.Parallel(n.Out[0].Len(), work, func(f *step.Frame, lo, hi int) error {
 		x, y := step.As[T](f.In[0]), step.As[T](f.Out[0])
 		for lane := lo; lane < hi; lane++ {
-			y[lane] = reduceLane(x, lanes.at(lane)[0], &along, length, combine, identity)
+			y[lane] = reduceLane(x, lanes.At(lane)[0], &along, length, combine, identity)
 			if op.Kind == ops.ReduceMean {
 				y[lane] /= T(length)
 			}
@@ -53,13 +53,13 @@ func reduce[T number](n *step.Node, op ops.Reduce) (step.Step, error) {
 	})), nil
 }
 
-func reduceLane[T number](x []T, first int, along *walk, length int, combine func(x, y T) T, identity T) T {
+func reduceLane[T number](x []T, first int, along *step.Walk, length int, combine func(x, y T) T, identity T) T {
 	var partial [kernel.Block]T
 	for i := range partial {
 		partial[i] = identity
 	}
 	for i := 0; i < length; {
-		at, by, end := along.row(i, length)
+		at, by, end := along.Row(i, length)
 		for j := first + at[0]; i < end; i, j = i+1, j+by[0] {
 			partial[i%kernel.Block] = combine(partial[i%kernel.Block], x[j])
 		}
@@ -94,7 +94,11 @@ func argReduce[T number](n *step.Node, op ops.ArgReduce) step.Step {
 			x := step.As[T](f.In[0])[l.first(lane):]
 			best, position := x[0], 0
 			for i := 1; i < l.length; i++ {
-				if next := x[i*l.stride]; op.Last && !better(best, next) || !op.Last && better(next, best) {
+				next := x[i*l.stride]
+				if op.Smallest && next > best || !op.Smallest && next < best {
+					continue // as most do
+				}
+				if op.Last && !better(best, next) || !op.Last && better(next, best) {
 					best, position = next, i
 				}
 			}

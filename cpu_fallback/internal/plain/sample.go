@@ -167,30 +167,49 @@ func (a *roiAxis[T]) taps(bin, sample int) (low, high tap[T], ok bool) {
 	return tap[T]{left, 1 - (at - T(left))}, tap[T]{min(left+1, a.size-1), at - T(left)}, true
 }
 
-// poolBin returns the average of a bin's samples or, as ONNX has it, the largest weighted element of any.
-func poolBin[T kernel.Float](plane []T, rows, columns *roiAxis[T], row, column int, largest bool) (pooled T) {
-	for i := range rows.samples * columns.samples {
-		top, bottom, inRows := rows.taps(row, i/columns.samples)
-		left, right, inColumns := columns.taps(column, i%columns.samples)
-		var terms [4]T
-		for j, corner := range [4][2]tap[T]{{top, left}, {top, right}, {bottom, left}, {bottom, right}} {
-			if y, x := corner[0], corner[1]; inRows && inColumns {
-				terms[j] = T(y.weight * x.weight * plane[y.offset*columns.size+x.offset])
+// A roiSample is the four elements around a sample, or none if it lies outside the input.
+type roiSample[T kernel.Float] struct {
+	corners [4]tap[T]
+	inside  bool
+}
+
+func sampleOf[T kernel.Float](rows, columns *roiAxis[T], row, column, i int) (s roiSample[T]) {
+	top, bottom, inRows := rows.taps(row, i/columns.samples)
+	left, right, inColumns := columns.taps(column, i%columns.samples)
+	for j, corner := range [4][2]tap[T]{{top, left}, {top, right}, {bottom, left}, {bottom, right}} {
+		y, x := corner[0], corner[1]
+		s.corners[j] = tap[T]{y.offset*columns.size + x.offset, y.weight * x.weight}
+	}
+	s.inside = inRows && inColumns
+	return s
+}
+
+// poolBin sets pooled to the average of a bin's samples in each plane or, as ONNX has it, to the largest weighted
+// element of any.
+func poolBin[T kernel.Float](pooled, planes []T, rows, columns *roiAxis[T], row, column int, largest bool) {
+	clear(pooled)
+	samples, area := rows.samples*columns.samples, rows.size*columns.size
+	for i := range samples {
+		s := sampleOf(rows, columns, row, column, i)
+		for channel := range pooled {
+			var a, b, c, d T
+			if plane, at := planes[channel*area:], &s.corners; s.inside {
+				a, b = T(at[0].weight*plane[at[0].offset]), T(at[1].weight*plane[at[1].offset])
+				c, d = T(at[2].weight*plane[at[2].offset]), T(at[3].weight*plane[at[3].offset])
+			}
+			switch {
+			case !largest:
+				pooled[channel] += a + b + c + d
+			case i == 0:
+				pooled[channel] = max(a, b, c, d)
+			default:
+				pooled[channel] = max(pooled[channel], max(a, b, c, d))
 			}
 		}
-		switch peak := max(terms[0], terms[1], terms[2], terms[3]); {
-		case !largest:
-			pooled += terms[0] + terms[1] + terms[2] + terms[3]
-		case i == 0:
-			pooled = peak
-		default:
-			pooled = max(pooled, peak)
-		}
 	}
-	if largest {
-		return pooled
+	for channel := 0; channel < len(pooled) && !largest; channel++ {
+		pooled[channel] /= T(max(samples, 1))
 	}
-	return pooled / T(max(rows.samples*columns.samples, 1))
 }
 
 func roiAlign[T kernel.Float](n *step.Node, op ops.RoiAlign) (step.Step, error) {
@@ -198,10 +217,12 @@ func roiAlign[T kernel.Float](n *step.Node, op ops.RoiAlign) (step.Step, error) 
 	if height*width == 0 {
 		return step.Step{}, fault.Invalid("the input %v has no elements to sample", n.In[0].Shape)
 	}
-	bins := op.Height * op.Width
-	s := step.Parallel(n.Out[0].Len()/bins, cost(n.Out[0].Len(), 100), func(f *step.Frame, lo, hi int) error {
+	const band = 32 // channels that share the work of finding the samples
+	bins, bands := op.Height*op.Width, (channels+band-1)/band
+	s := step.Parallel(n.Out[0].Shape[0]*bands, cost(n.Out[0].Len(), 20), func(f *step.Frame, lo, hi int) error {
 		for i := lo; i < hi; i++ {
-			box, image := step.As[T](f.In[1])[i/channels*4:], int(step.As[int64](f.In[2])[i/channels])
+			region, first := i/bands, i%bands*band
+			box, image := step.As[T](f.In[1])[region*4:], int(step.As[int64](f.In[2])[region])
 			if image < 0 || image >= images {
 				return fault.Invalid("batch index %d is out of range for size %d", image, images)
 			}
@@ -213,9 +234,14 @@ func roiAlign[T kernel.Float](n *step.Node, op ops.RoiAlign) (step.Step, error) 
 			if err != nil {
 				return err
 			}
-			plane := step.As[T](f.In[0])[(image*channels+i%channels)*height*width:]
+			var room [band]T
+			planes, pooled := step.As[T](f.In[0])[(image*channels+first)*height*width:], room[:min(band, channels-first)]
+			y := step.As[T](f.Out[0])[(region*channels+first)*bins:]
 			for bin := range bins {
-				step.As[T](f.Out[0])[i*bins+bin] = poolBin(plane, &rows, &columns, bin/op.Width, bin%op.Width, op.Max)
+				poolBin(pooled, planes, &rows, &columns, bin/op.Width, bin%op.Width, op.Max)
+				for channel, value := range pooled {
+					y[channel*bins+bin] = value
+				}
 			}
 		}
 		return nil

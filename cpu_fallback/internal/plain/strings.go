@@ -18,9 +18,9 @@ import (
 func (e Evaluator) concatStrings(x, y *tensor.Tensor, shape ir.Shape) *tensor.Tensor {
 	sizes, _ := shape.Ints()
 	result, size := e.newTensor(tensor.String, sizes...), 0
-	w := broadcastWalk(sizes, step.Operand{Shape: x.Shape()}, step.Operand{Shape: y.Shape()})
+	w := step.BroadcastWalk(sizes, step.Operand{Shape: x.Shape()}, step.Operand{Shape: y.Shape()})
 	for i := range result.Strings() {
-		at := w.at(i)
+		at := w.At(i)
 		left, right := x.Strings()[at[0]], y.Strings()[at[1]]
 		size += len(left) + len(right)
 		check(e.Reserve(size))

@@ -6,11 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/ge"
@@ -19,28 +16,6 @@ import (
 
 // typePrefix starts an entry that names every node of one operator type.
 const typePrefix = "OpType::"
-
-// ParseKeep reads a file in the format of atc's --keep_dtype, and returns entries for Options.Keep.
-// A line is a node's name, or OpType::Name. Blank lines and the space round an entry are ignored.
-func ParseKeep(file []byte) ([]string, error) {
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file)
-	if err != nil {
-		return nil, fault.Invalid("not a text file: %v", err)
-	}
-	var entries []string
-	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n") {
-		entry := strings.TrimSpace(line)
-		switch {
-		case !utf8.ValidString(entry) || strings.ContainsRune(entry, 0):
-			return nil, fault.Invalid("line %d is not UTF-8 text; want a node's name or %sName", i+1, typePrefix)
-		case entry == typePrefix:
-			return nil, fault.Invalid("line %d names no operator type; want, for example, %sSoftmax", i+1, typePrefix)
-		case entry != "":
-			entries = append(entries, entry)
-		}
-	}
-	return entries, nil
-}
 
 // CheckKeep refuses the entries that name none of a model's nodes, as atc does. It is given the nodes as the model
 // has them, so that one which a pass removes is no mistake.

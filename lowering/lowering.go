@@ -19,7 +19,7 @@ import (
 type Options struct {
 	Chip      *soc.Chip
 	Precision Precision // FP16 if empty
-	Keep      []string  // nodes that keep their type, as ParseKeep gives them
+	Keep      []string  // nodes that keep their type: the lines of a file for atc's --keep_dtype
 	Fold      ir.Folder // narrows and rearranges weights; without it the device does
 }
 

@@ -147,6 +147,7 @@ func TestCheckKeep(t *testing.T) {
 		"/head/softmax":  `did you mean "/head/Softmax"?`,
 		"OpType::Sofmax": `did you mean "OpType::Softmax"?`,
 		"Conv":           "write OpType::Conv",
+		"OpType::":       "names no node",
 		"other":          `"other" names no node`,
 	} {
 		err := lowering.CheckKeep([]string{entry}, nodes)

@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -13,6 +12,7 @@ import (
 	"github.com/belay/belay/internal/program"
 	"github.com/belay/belay/internal/shapes"
 	"github.com/belay/belay/internal/soc"
+	"github.com/belay/belay/internal/textfile"
 	"github.com/belay/belay/lowering"
 )
 
@@ -121,12 +121,8 @@ func (f *modelFlags) options(cmd *cobra.Command) (o compiler.Options, err error)
 	if f.keepFile == "" {
 		return o, nil
 	}
-	text, err := os.ReadFile(f.keepFile)
-	if err == nil {
-		o.Keep, err = lowering.ParseKeep(text)
-	}
-	if err != nil {
-		return o, fmt.Errorf("--keep-dtype %s: %w", f.keepFile, err)
+	if o.Keep, err = textfile.Entries(f.keepFile); err != nil {
+		return o, fmt.Errorf("--keep-dtype: %w", err)
 	}
 	return o, nil
 }

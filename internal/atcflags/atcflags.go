@@ -17,7 +17,7 @@ import (
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/program"
 	"github.com/belay/belay/internal/shapes"
-	"github.com/belay/belay/lowering"
+	"github.com/belay/belay/internal/textfile"
 	"github.com/belay/belay/tensor"
 )
 
@@ -194,12 +194,8 @@ func (c *Command) readPrecision() error {
 	if path == "" {
 		return nil
 	}
-	text, err := os.ReadFile(path)
-	if err == nil {
-		c.Options.Keep, err = lowering.ParseKeep(text)
-	}
-	if err != nil {
-		return fmt.Errorf("--keep_dtype=%s: %w", path, err)
+	if c.Options.Keep, err = textfile.Entries(path); err != nil {
+		return fmt.Errorf("--keep_dtype: %w", err)
 	}
 	return nil
 }

@@ -199,6 +199,30 @@ func (g *generator) branch(x *ir.Value) *ir.Value {
 
 func transposes(g *ir.Graph) int { return strings.Count(operators(g), "Transpose") }
 
+// A tangle of far links is the case in which the search for a cut is stopped early.
+func TestTangledGraphKeepsItsBitsAndLosesTransposes(t *testing.T) {
+	before, err := ir.Build(func(b *ir.Builder) {
+		r := rand.New(rand.NewPCG(1, 1))
+		pool := []*ir.Value{b.Input("x", ir.TensorType(tensor.Int32, ir.ShapeOf(2, 2)))}
+		for range 5000 {
+			if last := pool[len(pool)-1]; r.IntN(5) < 2 {
+				pool = append(pool, b.Add(ops.Transpose{Perm: []int{1, 0}}, last))
+			} else {
+				pool = append(pool, b.Add(ops.Sub, last, pool[r.IntN(len(pool))]))
+			}
+		}
+		b.Output("y", pool[len(pool)-1])
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	after := run(t, before, "transposes")
+	if transposes(after) >= transposes(before) {
+		t.Errorf("%d transposes are left of %d", transposes(after), transposes(before))
+	}
+	requireSameTensors(t, before, after, golden.Tolerance{})
+}
+
 func TestRandomGraphsKeepTheirBitsAndGainNoTransposes(t *testing.T) {
 	total, left := 0, 0
 	for seed := range uint64(600) {

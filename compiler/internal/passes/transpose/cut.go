@@ -1,6 +1,9 @@
 package transpose
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // network finds the cheapest way to part vertices into those that move and those that stay, by Dinic's
 // maximum flow. No step recurses.
@@ -65,15 +68,35 @@ func (w *network) anyStays(vertices []int) int {
 	return joint
 }
 
+// maxPhases keeps the search linear. Real graphs need a few; only a large tangle of far links comes to this many.
+func (w *network) maxPhases() int { return max(16, 1<<19/(1+len(w.arcs))) }
+
 // cut returns whether each vertex moves, in that cheapest parting in which the fewest do.
+// Past maxPhases it settles for a parting that is no dearer than the one in which all stay.
 func (w *network) cut() func(vertex int) bool {
-	for {
+	for phase := 0; ; phase++ {
 		depth := w.depths()
 		if depth[staying] == 0 {
 			return func(vertex int) bool { return depth[vertex] > 0 }
 		}
+		if phase == w.maxPhases() {
+			last := w.narrowest(depth)
+			return func(vertex int) bool { return 0 < depth[vertex] && depth[vertex] <= last }
+		}
 		w.saturate(depth)
 	}
+}
+
+// narrowest returns the first depth, short of staying's, from which there is the least room to the next.
+// A parting there costs the flow so far and that room.
+func (w *network) narrowest(depth []int) int {
+	room := make([]int, depth[staying])
+	for i, a := range w.arcs {
+		if from := depth[w.arcs[i^1].to]; 0 < from && from < len(room) && depth[a.to] == from+1 {
+			room[from] = min(room[from]+a.room, unbounded)
+		}
+	}
+	return 1 + slices.Index(room[1:], slices.Min(room[1:]))
 }
 
 // depths numbers the vertices by their distance from moving, from 1. Those out of its reach get 0.

@@ -104,8 +104,20 @@ func (l layout) carry(from, to []int, rank int) layout {
 
 // isReshape reports whether going from layout l to m moves only axes of size 1, and so no element.
 func isReshape(shape ir.Shape, l, m layout) bool {
-	long := func(axis int) bool { return !shape[axis].Is(1) }
-	return l == m || l.only(long) == m.only(long)
+	next := 0
+	for i := range len(l) {
+		if shape[l[i]].Is(1) {
+			continue
+		}
+		for shape[m[next]].Is(1) {
+			next++
+		}
+		if l[i] != m[next] {
+			return false
+		}
+		next++
+	}
+	return true
 }
 
 // swapLast returns the layout that exchanges the last two axes.

@@ -247,6 +247,14 @@ func TestReductionsMatchPlain(t *testing.T) {
 	})
 }
 
+// Hundreds of rows of a few columns, as in a global pool of a blocked image.
+func TestTallReductionsMatchPlain(t *testing.T) {
+	matchesPlain(t, 20, func(s *sketch) {
+		x := s.input(oneOf(s, tensor.Float16, tensor.Float32), []int{2, oneOf(s, 128, 200, 530), oneOf(s, 3, 16, 70)})
+		s.Output("y", s.Add(ops.Reduce{Kind: oneOf(s, ops.ReduceMean, ops.ReduceMax)}, x, ir.Ints(1)))
+	})
+}
+
 func TestTransposesMatchPlain(t *testing.T) {
 	matchesPlain(t, 200, func(s *sketch) {
 		x := s.input(oneOf(s, tensor.Uint8, tensor.Float16, tensor.Float32, tensor.Int64), s.shape())

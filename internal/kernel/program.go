@@ -46,10 +46,19 @@ const (
 	ShortRow = 1024
 )
 
-// Run runs p on rows of n elements. The caller vouches that every place lies within its base's memory.
+// Run runs p on rows of n elements, several at once: none may read what another writes.
+// The caller vouches that every place lies within its base's memory.
 func (p Program) Run(bases []unsafe.Pointer, rows, n int) {
+	short := choose(active == AVX512, ShortRow, ShortRow/4)
+	p.run(bases, rows, choose(n <= short, rows-rows%StripBlocks, 0), n)
+}
+
+// RunInOrder is Run for rows that depend on those before them.
+func (p Program) RunInOrder(bases []unsafe.Pointer, rows, n int) { p.run(bases, rows, 0, n) }
+
+func (p Program) run(bases []unsafe.Pointer, rows, uprightRows, n int) {
 	if rows > 0 && n > 0 {
-		var spare [Block]float32
-		interpret(&p[0], bases, rows, choose(n <= ShortRow, rows-rows%StripBlocks, 0), n, &spare)
+		var spare [4 * Block]float32
+		interpret(&p[0], bases, rows, uprightRows, n, &spare)
 	}
 }

@@ -5,12 +5,12 @@ package kernel
 import "unsafe"
 
 //go:noescape
-func interpretAVX512(code *Instruction, bases []unsafe.Pointer, rows, uprightRows, n int, spare *[16]float32)
+func interpretAVX512(code *Instruction, bases []unsafe.Pointer, rows, uprightRows, n int, spare *[64]float32)
 
 //go:noescape
-func interpretAVX2(code *Instruction, bases []unsafe.Pointer, rows, uprightRows, n int, spare *[16]float32)
+func interpretAVX2(code *Instruction, bases []unsafe.Pointer, rows, uprightRows, n int, spare *[64]float32)
 
-func interpret(code *Instruction, bases []unsafe.Pointer, rows, uprightRows, n int, spare *[16]float32) {
+func interpret(code *Instruction, bases []unsafe.Pointer, rows, uprightRows, n int, spare *[64]float32) {
 	switch active {
 	case AVX512:
 		interpretAVX512(code, bases, rows, uprightRows, n, spare)

@@ -5,9 +5,9 @@ package kernel
 import "unsafe"
 
 //go:noescape
-func interpretNEON(code *Instruction, bases []unsafe.Pointer, rows, uprightRows, n int, spare *[16]float32)
+func interpretNEON(code *Instruction, bases []unsafe.Pointer, rows, uprightRows, n int, spare *[64]float32)
 
-func interpret(code *Instruction, bases []unsafe.Pointer, rows, uprightRows, n int, spare *[16]float32) {
+func interpret(code *Instruction, bases []unsafe.Pointer, rows, uprightRows, n int, spare *[64]float32) {
 	switch active {
 	case NEON:
 		interpretNEON(code, bases, rows, uprightRows, n, spare)

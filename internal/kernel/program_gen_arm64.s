@@ -4824,24 +4824,31 @@ endif74:
 	CMP $16, R7
 	BGE endif136
 	MOVD spare+56(FP), R12
-	MOVD R13, R13
-	MOVD R7, R14
-	CMP $1, R14
+	ADD $0, R12
+	MOVD R13, R15
+	MOVD R7, R5
+	CMP $1, R5
 	BLT endif137
 loop138:
-	MOVHU 0(R13), R17; FMOVS R17, F0
+	MOVHU 0(R15), R17; FMOVS R17, F0
 	WORD $0x2f10a400 // uxtl.4s v0, v0
 	WORD $0x0e612800 // xtn.4h v0, v0
 	FMOVS F0, R17; MOVHU R17, 0(R12)
 	ADD $2, R12
-	ADD $2, R13
-	ADD $-1, R14
-	CMP $1, R14
+	ADD $2, R15
+	ADD $-1, R5
+	CMP $1, R5
 	BGE loop138
 endif137:
+	ADD R14<<0, R13
+endif136:
+	CMP $16, R7
+	BGE endif139
 	MOVD spare+56(FP), R12
 	MOVD R12, R13
-endif136:
+	MOVD $64, R12
+	MOVD R12, R14
+endif139:
 	FMOVD 0(R13), F0
 	WORD $0x0e217800 // fcvtl v0, v0
 	FMOVD 8(R13), F1
@@ -4854,26 +4861,33 @@ endif136:
 endif135:
 	// LoadBFloat
 	CMP $16, R7
-	BGE endif139
+	BGE endif140
 	MOVD spare+56(FP), R12
-	MOVD R13, R13
-	MOVD R7, R14
-	CMP $1, R14
-	BLT endif140
-loop141:
-	MOVHU 0(R13), R17; FMOVS R17, F0
+	ADD $0, R12
+	MOVD R13, R15
+	MOVD R7, R5
+	CMP $1, R5
+	BLT endif141
+loop142:
+	MOVHU 0(R15), R17; FMOVS R17, F0
 	WORD $0x2f10a400 // uxtl.4s v0, v0
 	WORD $0x0e612800 // xtn.4h v0, v0
 	FMOVS F0, R17; MOVHU R17, 0(R12)
 	ADD $2, R12
-	ADD $2, R13
-	ADD $-1, R14
-	CMP $1, R14
-	BGE loop141
+	ADD $2, R15
+	ADD $-1, R5
+	CMP $1, R5
+	BGE loop142
+endif141:
+	ADD R14<<0, R13
 endif140:
+	CMP $16, R7
+	BGE endif143
 	MOVD spare+56(FP), R12
 	MOVD R12, R13
-endif139:
+	MOVD $64, R12
+	MOVD R12, R14
+endif143:
 	FMOVD 0(R13), F0
 	WORD $0x2f10a400 // uxtl.4s v0, v0
 	WORD $0x4f305400 // shl(16) v0, v0
@@ -4889,31 +4903,38 @@ endif139:
 	B round70
 endif134:
 	CMP $23, R12
-	BGE endif142
+	BGE endif144
 	// LoadUint8
 	CMP $16, R7
-	BGE endif143
+	BGE endif145
 	MOVD spare+56(FP), R12
-	MOVD R13, R13
-	MOVD R7, R14
-	CMP $1, R14
-	BLT endif144
-loop145:
-	MOVBU 0(R13), R17; FMOVS R17, F0
+	ADD $0, R12
+	MOVD R13, R15
+	MOVD R7, R5
+	CMP $1, R5
+	BLT endif146
+loop147:
+	MOVBU 0(R15), R17; FMOVS R17, F0
 	WORD $0x2f08a400 // uxtl.8h v0, v0
 	WORD $0x2f10a400 // uxtl.4s v0, v0
 	WORD $0x0e612800 // xtn.4h v0, v0
 	WORD $0x0e212800 // xtn.8b v0, v0
 	FMOVS F0, R17; MOVBU R17, 0(R12)
 	ADD $1, R12
-	ADD $1, R13
-	ADD $-1, R14
-	CMP $1, R14
-	BGE loop145
-endif144:
+	ADD $1, R15
+	ADD $-1, R5
+	CMP $1, R5
+	BGE loop147
+endif146:
+	ADD R14<<0, R13
+endif145:
+	CMP $16, R7
+	BGE endif148
 	MOVD spare+56(FP), R12
 	MOVD R12, R13
-endif143:
+	MOVD $64, R12
+	MOVD R12, R14
+endif148:
 	FMOVS 0(R13), F0
 	WORD $0x2f08a400 // uxtl.8h v0, v0
 	WORD $0x2f10a400 // uxtl.4s v0, v0
@@ -4931,31 +4952,38 @@ endif143:
 	WORD $0x2f10a463 // uxtl.4s v3, v3
 	WORD $0x4e21d863 // scvtf v3, v3
 	B round70
-endif142:
+endif144:
 	// LoadInt8
 	CMP $16, R7
-	BGE endif146
+	BGE endif149
 	MOVD spare+56(FP), R12
-	MOVD R13, R13
-	MOVD R7, R14
-	CMP $1, R14
-	BLT endif147
-loop148:
-	MOVBU 0(R13), R17; FMOVS R17, F0
+	ADD $0, R12
+	MOVD R13, R15
+	MOVD R7, R5
+	CMP $1, R5
+	BLT endif150
+loop151:
+	MOVBU 0(R15), R17; FMOVS R17, F0
 	WORD $0x0f08a400 // sxtl.8h v0, v0
 	WORD $0x0f10a400 // sxtl.4s v0, v0
 	WORD $0x0e612800 // xtn.4h v0, v0
 	WORD $0x0e212800 // xtn.8b v0, v0
 	FMOVS F0, R17; MOVBU R17, 0(R12)
 	ADD $1, R12
-	ADD $1, R13
-	ADD $-1, R14
-	CMP $1, R14
-	BGE loop148
-endif147:
+	ADD $1, R15
+	ADD $-1, R5
+	CMP $1, R5
+	BGE loop151
+endif150:
+	ADD R14<<0, R13
+endif149:
+	CMP $16, R7
+	BGE endif152
 	MOVD spare+56(FP), R12
 	MOVD R12, R13
-endif146:
+	MOVD $64, R12
+	MOVD R12, R14
+endif152:
 	FMOVS 0(R13), F0
 	WORD $0x0f08a400 // sxtl.8h v0, v0
 	WORD $0x0f10a400 // sxtl.4s v0, v0
@@ -4975,176 +5003,179 @@ endif146:
 	B round70
 endif133:
 	CMP $26, R12
-	BGE endif149
+	BGE endif153
 	CMP $25, R12
-	BGE endif150
+	BGE endif154
 	// LoadInt32
 	VMOVI $0, V0.B16
 	CMP $4, R8
-	BLT endif152
+	BLT endif156
 	FMOVQ 0(R13), F0
-	B endif151
-endif152:
+	B endif155
+endif156:
 	CMP $1, R8
-	BLT endif153
+	BLT endif157
 	MOVWU 0(R13), R17; VMOV R17, V0.S[0]
-endif153:
+endif157:
 	CMP $2, R8
-	BLT endif154
+	BLT endif158
 	MOVWU 4(R13), R17; VMOV R17, V0.S[1]
-endif154:
+endif158:
 	CMP $3, R8
-	BLT endif155
+	BLT endif159
 	MOVWU 8(R13), R17; VMOV R17, V0.S[2]
+endif159:
 endif155:
-endif151:
 	WORD $0x4e21d800 // scvtf v0, v0
 	VMOVI $0, V1.B16
 	CMP $4, R9
-	BLT endif157
+	BLT endif161
 	FMOVQ 16(R13), F1
-	B endif156
-endif157:
+	B endif160
+endif161:
 	CMP $1, R9
-	BLT endif158
+	BLT endif162
 	MOVWU 16(R13), R17; VMOV R17, V1.S[0]
-endif158:
+endif162:
 	CMP $2, R9
-	BLT endif159
+	BLT endif163
 	MOVWU 20(R13), R17; VMOV R17, V1.S[1]
-endif159:
+endif163:
 	CMP $3, R9
-	BLT endif160
+	BLT endif164
 	MOVWU 24(R13), R17; VMOV R17, V1.S[2]
+endif164:
 endif160:
-endif156:
 	WORD $0x4e21d821 // scvtf v1, v1
 	VMOVI $0, V2.B16
 	CMP $4, R10
-	BLT endif162
+	BLT endif166
 	FMOVQ 32(R13), F2
-	B endif161
-endif162:
+	B endif165
+endif166:
 	CMP $1, R10
-	BLT endif163
+	BLT endif167
 	MOVWU 32(R13), R17; VMOV R17, V2.S[0]
-endif163:
+endif167:
 	CMP $2, R10
-	BLT endif164
+	BLT endif168
 	MOVWU 36(R13), R17; VMOV R17, V2.S[1]
-endif164:
+endif168:
 	CMP $3, R10
-	BLT endif165
+	BLT endif169
 	MOVWU 40(R13), R17; VMOV R17, V2.S[2]
+endif169:
 endif165:
-endif161:
 	WORD $0x4e21d842 // scvtf v2, v2
 	VMOVI $0, V3.B16
 	CMP $4, R11
-	BLT endif167
+	BLT endif171
 	FMOVQ 48(R13), F3
-	B endif166
-endif167:
+	B endif170
+endif171:
 	CMP $1, R11
-	BLT endif168
+	BLT endif172
 	MOVWU 48(R13), R17; VMOV R17, V3.S[0]
-endif168:
+endif172:
 	CMP $2, R11
-	BLT endif169
+	BLT endif173
 	MOVWU 52(R13), R17; VMOV R17, V3.S[1]
-endif169:
+endif173:
 	CMP $3, R11
-	BLT endif170
+	BLT endif174
 	MOVWU 56(R13), R17; VMOV R17, V3.S[2]
+endif174:
 endif170:
-endif166:
 	WORD $0x4e21d863 // scvtf v3, v3
 	B round70
-endif150:
+endif154:
 	// Store
 	CMP $4, R8
-	BLT endif172
+	BLT endif176
 	FMOVQ F0, 0(R13)
-	B endif171
-endif172:
-	CMP $1, R8
-	BLT endif173
-	VMOV V0.S[0], R17; MOVW R17, 0(R13)
-endif173:
-	CMP $2, R8
-	BLT endif174
-	VMOV V0.S[1], R17; MOVW R17, 4(R13)
-endif174:
-	CMP $3, R8
-	BLT endif175
-	VMOV V0.S[2], R17; MOVW R17, 8(R13)
-endif175:
-endif171:
-	CMP $4, R9
-	BLT endif177
-	FMOVQ F1, 16(R13)
-	B endif176
-endif177:
-	CMP $1, R9
-	BLT endif178
-	VMOV V1.S[0], R17; MOVW R17, 16(R13)
-endif178:
-	CMP $2, R9
-	BLT endif179
-	VMOV V1.S[1], R17; MOVW R17, 20(R13)
-endif179:
-	CMP $3, R9
-	BLT endif180
-	VMOV V1.S[2], R17; MOVW R17, 24(R13)
-endif180:
+	B endif175
 endif176:
-	CMP $4, R10
-	BLT endif182
-	FMOVQ F2, 32(R13)
-	B endif181
-endif182:
-	CMP $1, R10
-	BLT endif183
-	VMOV V2.S[0], R17; MOVW R17, 32(R13)
-endif183:
-	CMP $2, R10
-	BLT endif184
-	VMOV V2.S[1], R17; MOVW R17, 36(R13)
-endif184:
-	CMP $3, R10
-	BLT endif185
-	VMOV V2.S[2], R17; MOVW R17, 40(R13)
-endif185:
+	CMP $1, R8
+	BLT endif177
+	VMOV V0.S[0], R17; MOVW R17, 0(R13)
+endif177:
+	CMP $2, R8
+	BLT endif178
+	VMOV V0.S[1], R17; MOVW R17, 4(R13)
+endif178:
+	CMP $3, R8
+	BLT endif179
+	VMOV V0.S[2], R17; MOVW R17, 8(R13)
+endif179:
+endif175:
+	CMP $4, R9
+	BLT endif181
+	FMOVQ F1, 16(R13)
+	B endif180
 endif181:
-	CMP $4, R11
-	BLT endif187
-	FMOVQ F3, 48(R13)
-	B endif186
-endif187:
-	CMP $1, R11
-	BLT endif188
-	VMOV V3.S[0], R17; MOVW R17, 48(R13)
-endif188:
-	CMP $2, R11
-	BLT endif189
-	VMOV V3.S[1], R17; MOVW R17, 52(R13)
-endif189:
-	CMP $3, R11
-	BLT endif190
-	VMOV V3.S[2], R17; MOVW R17, 56(R13)
-endif190:
+	CMP $1, R9
+	BLT endif182
+	VMOV V1.S[0], R17; MOVW R17, 16(R13)
+endif182:
+	CMP $2, R9
+	BLT endif183
+	VMOV V1.S[1], R17; MOVW R17, 20(R13)
+endif183:
+	CMP $3, R9
+	BLT endif184
+	VMOV V1.S[2], R17; MOVW R17, 24(R13)
+endif184:
+endif180:
+	CMP $4, R10
+	BLT endif186
+	FMOVQ F2, 32(R13)
+	B endif185
 endif186:
+	CMP $1, R10
+	BLT endif187
+	VMOV V2.S[0], R17; MOVW R17, 32(R13)
+endif187:
+	CMP $2, R10
+	BLT endif188
+	VMOV V2.S[1], R17; MOVW R17, 36(R13)
+endif188:
+	CMP $3, R10
+	BLT endif189
+	VMOV V2.S[2], R17; MOVW R17, 40(R13)
+endif189:
+endif185:
+	CMP $4, R11
+	BLT endif191
+	FMOVQ F3, 48(R13)
+	B endif190
+endif191:
+	CMP $1, R11
+	BLT endif192
+	VMOV V3.S[0], R17; MOVW R17, 48(R13)
+endif192:
+	CMP $2, R11
+	BLT endif193
+	VMOV V3.S[1], R17; MOVW R17, 52(R13)
+endif193:
+	CMP $3, R11
+	BLT endif194
+	VMOV V3.S[2], R17; MOVW R17, 56(R13)
+endif194:
+endif190:
 	B round70
-endif149:
+endif153:
 	CMP $27, R12
-	BGE endif191
+	BGE endif195
 	// StoreHalf
 	MOVD R13, R12
+	MOVD R14, R15
 	CMP $16, R7
-	BGE endif192
+	BGE endif196
 	MOVD spare+56(FP), R13
 	MOVD R13, R13
-endif192:
+	MOVD $64, R14
+	MOVD R14, R14
+endif196:
 	WORD $0x0e216808 // fcvtn v8, v0
 	FMOVD F8, 0(R13)
 	WORD $0x0e216828 // fcvtn v8, v1
@@ -5154,31 +5185,38 @@ endif192:
 	WORD $0x0e216868 // fcvtn v8, v3
 	FMOVD F8, 24(R13)
 	CMP $16, R7
-	BGE endif193
-	MOVD R7, R14
-	CMP $1, R14
-	BLT endif194
-loop195:
+	BGE endif197
+	MOVD spare+56(FP), R13
+	ADD $0, R13
+	MOVD R12, R14
+	MOVD R7, R5
+	CMP $1, R5
+	BLT endif198
+loop199:
 	MOVHU 0(R13), R17; FMOVS R17, F8
 	WORD $0x2f10a508 // uxtl.4s v8, v8
 	WORD $0x0e612908 // xtn.4h v8, v8
-	FMOVS F8, R17; MOVHU R17, 0(R12)
-	ADD $2, R12
+	FMOVS F8, R17; MOVHU R17, 0(R14)
+	ADD $2, R14
 	ADD $2, R13
-	ADD $-1, R14
-	CMP $1, R14
-	BGE loop195
-endif194:
-endif193:
+	ADD $-1, R5
+	CMP $1, R5
+	BGE loop199
+endif198:
+	ADD R15<<0, R12
+endif197:
 	B round70
-endif191:
+endif195:
 	// StoreBFloat
 	MOVD R13, R12
+	MOVD R14, R15
 	CMP $16, R7
-	BGE endif196
+	BGE endif200
 	MOVD spare+56(FP), R13
 	MOVD R13, R13
-endif196:
+	MOVD $64, R14
+	MOVD R14, R14
+endif200:
 	WORD $0x6f300408 // ushr(16) v8, v0
 	FMOVQ 48(R19), F9
 	WORD $0x4e291d08 // and v8, v8, v9
@@ -5228,37 +5266,44 @@ endif196:
 	WORD $0x0e612928 // xtn.4h v8, v9
 	FMOVD F8, 24(R13)
 	CMP $16, R7
-	BGE endif197
-	MOVD R7, R14
-	CMP $1, R14
-	BLT endif198
-loop199:
+	BGE endif201
+	MOVD spare+56(FP), R13
+	ADD $0, R13
+	MOVD R12, R14
+	MOVD R7, R5
+	CMP $1, R5
+	BLT endif202
+loop203:
 	MOVHU 0(R13), R17; FMOVS R17, F8
 	WORD $0x2f10a508 // uxtl.4s v8, v8
 	WORD $0x0e612908 // xtn.4h v8, v8
-	FMOVS F8, R17; MOVHU R17, 0(R12)
-	ADD $2, R12
+	FMOVS F8, R17; MOVHU R17, 0(R14)
+	ADD $2, R14
 	ADD $2, R13
-	ADD $-1, R14
-	CMP $1, R14
-	BGE loop199
-endif198:
-endif197:
+	ADD $-1, R5
+	CMP $1, R5
+	BGE loop203
+endif202:
+	ADD R15<<0, R12
+endif201:
 	B round70
 endif132:
 	CMP $32, R12
-	BGE endif200
+	BGE endif204
 	CMP $30, R12
-	BGE endif201
+	BGE endif205
 	CMP $29, R12
-	BGE endif202
+	BGE endif206
 	// StoreByte
 	MOVD R13, R12
+	MOVD R14, R15
 	CMP $16, R7
-	BGE endif203
+	BGE endif207
 	MOVD spare+56(FP), R13
 	MOVD R13, R13
-endif203:
+	MOVD $64, R14
+	MOVD R14, R14
+endif207:
 	WORD $0x4ea1b808 // fcvtzs v8, v0
 	WORD $0x0e612908 // xtn.4h v8, v8
 	WORD $0x0e212908 // xtn.8b v8, v8
@@ -5276,35 +5321,39 @@ endif203:
 	WORD $0x0e212908 // xtn.8b v8, v8
 	FMOVS F8, 12(R13)
 	CMP $16, R7
-	BGE endif204
-	MOVD R7, R14
-	CMP $1, R14
-	BLT endif205
-loop206:
+	BGE endif208
+	MOVD spare+56(FP), R13
+	ADD $0, R13
+	MOVD R12, R14
+	MOVD R7, R5
+	CMP $1, R5
+	BLT endif209
+loop210:
 	MOVBU 0(R13), R17; FMOVS R17, F8
 	WORD $0x2f08a508 // uxtl.8h v8, v8
 	WORD $0x2f10a508 // uxtl.4s v8, v8
 	WORD $0x0e612908 // xtn.4h v8, v8
 	WORD $0x0e212908 // xtn.8b v8, v8
-	FMOVS F8, R17; MOVBU R17, 0(R12)
-	ADD $1, R12
+	FMOVS F8, R17; MOVBU R17, 0(R14)
+	ADD $1, R14
 	ADD $1, R13
-	ADD $-1, R14
-	CMP $1, R14
-	BGE loop206
-endif205:
-endif204:
+	ADD $-1, R5
+	CMP $1, R5
+	BGE loop210
+endif209:
+	ADD R15<<0, R12
+endif208:
 	B round70
-endif202:
+endif206:
 	// Keep
 	FMOVQ F0, 0(R13)
 	FMOVQ F1, 16(R13)
 	FMOVQ F2, 32(R13)
 	FMOVQ F3, 48(R13)
 	B round70
-endif201:
+endif205:
 	CMP $31, R12
-	BGE endif207
+	BGE endif211
 	// Spread
 	WORD $0x4e040408 // dup v8, v0
 	FMOVQ F8, 0(R13)
@@ -5315,108 +5364,108 @@ endif201:
 	WORD $0x4e040408 // dup v8, v0
 	FMOVQ F8, 48(R13)
 	B round70
-endif207:
+endif211:
 	// Sum
 	CMP $0, R6
-	BNE endif209
-	VMOVI $0, V8.B16
-	WORD $0x4e241c09 // and v9, v0, v4
-	WORD $0x4e29d508 // fadd v8, v8, v9
-	FMOVQ F8, 0(R13)
-	VMOVI $0, V8.B16
-	WORD $0x4e251c29 // and v9, v1, v5
-	WORD $0x4e29d508 // fadd v8, v8, v9
-	FMOVQ F8, 16(R13)
-	VMOVI $0, V8.B16
-	WORD $0x4e261c49 // and v9, v2, v6
-	WORD $0x4e29d508 // fadd v8, v8, v9
-	FMOVQ F8, 32(R13)
-	VMOVI $0, V8.B16
-	WORD $0x4e271c69 // and v9, v3, v7
-	WORD $0x4e29d508 // fadd v8, v8, v9
-	FMOVQ F8, 48(R13)
-	ADD R14<<0, R13
-	B endif208
-endif209:
-	FMOVQ 0(R13), F8
-	WORD $0x4e241c09 // and v9, v0, v4
-	WORD $0x4e29d508 // fadd v8, v8, v9
-	FMOVQ F8, 0(R13)
-	FMOVQ 16(R13), F8
-	WORD $0x4e251c29 // and v9, v1, v5
-	WORD $0x4e29d508 // fadd v8, v8, v9
-	FMOVQ F8, 16(R13)
-	FMOVQ 32(R13), F8
-	WORD $0x4e261c49 // and v9, v2, v6
-	WORD $0x4e29d508 // fadd v8, v8, v9
-	FMOVQ F8, 32(R13)
-	FMOVQ 48(R13), F8
-	WORD $0x4e271c69 // and v9, v3, v7
-	WORD $0x4e29d508 // fadd v8, v8, v9
-	FMOVQ F8, 48(R13)
-	ADD R14<<0, R13
-endif208:
-	B round70
-endif200:
-	CMP $34, R12
-	BGE endif210
-	CMP $33, R12
-	BGE endif211
-	// Greatest
-	CMP $0, R6
 	BNE endif213
-	FMOVQ 96(R19), F8
-	VMOV V4.B16, V9.B16
-	FMOVQ 96(R19), F10
-	WORD $0x6e6a1c09 // bsl v9, v0, v10
-	WORD $0x6ea8e52a // fcmgt v10, v9, v8
-	WORD $0x6e681d2a // bsl v10, v9, v8
-	WORD $0x6ea9e50b // fcmgt v11, v8, v9
-	WORD $0x6e691d0b // bsl v11, v8, v9
-	WORD $0x4eab1d48 // orr v8, v10, v11
-	WORD $0x6e2b1d49 // eor v9, v10, v11
-	WORD $0x4ea9d508 // fsub v8, v8, v9
+	VMOVI $0, V8.B16
+	WORD $0x4e241c09 // and v9, v0, v4
+	WORD $0x4e29d508 // fadd v8, v8, v9
 	FMOVQ F8, 0(R13)
-	FMOVQ 96(R19), F8
-	VMOV V5.B16, V9.B16
-	FMOVQ 96(R19), F10
-	WORD $0x6e6a1c29 // bsl v9, v1, v10
-	WORD $0x6ea8e52a // fcmgt v10, v9, v8
-	WORD $0x6e681d2a // bsl v10, v9, v8
-	WORD $0x6ea9e50b // fcmgt v11, v8, v9
-	WORD $0x6e691d0b // bsl v11, v8, v9
-	WORD $0x4eab1d48 // orr v8, v10, v11
-	WORD $0x6e2b1d49 // eor v9, v10, v11
-	WORD $0x4ea9d508 // fsub v8, v8, v9
+	VMOVI $0, V8.B16
+	WORD $0x4e251c29 // and v9, v1, v5
+	WORD $0x4e29d508 // fadd v8, v8, v9
 	FMOVQ F8, 16(R13)
-	FMOVQ 96(R19), F8
-	VMOV V6.B16, V9.B16
-	FMOVQ 96(R19), F10
-	WORD $0x6e6a1c49 // bsl v9, v2, v10
-	WORD $0x6ea8e52a // fcmgt v10, v9, v8
-	WORD $0x6e681d2a // bsl v10, v9, v8
-	WORD $0x6ea9e50b // fcmgt v11, v8, v9
-	WORD $0x6e691d0b // bsl v11, v8, v9
-	WORD $0x4eab1d48 // orr v8, v10, v11
-	WORD $0x6e2b1d49 // eor v9, v10, v11
-	WORD $0x4ea9d508 // fsub v8, v8, v9
+	VMOVI $0, V8.B16
+	WORD $0x4e261c49 // and v9, v2, v6
+	WORD $0x4e29d508 // fadd v8, v8, v9
 	FMOVQ F8, 32(R13)
-	FMOVQ 96(R19), F8
-	VMOV V7.B16, V9.B16
-	FMOVQ 96(R19), F10
-	WORD $0x6e6a1c69 // bsl v9, v3, v10
-	WORD $0x6ea8e52a // fcmgt v10, v9, v8
-	WORD $0x6e681d2a // bsl v10, v9, v8
-	WORD $0x6ea9e50b // fcmgt v11, v8, v9
-	WORD $0x6e691d0b // bsl v11, v8, v9
-	WORD $0x4eab1d48 // orr v8, v10, v11
-	WORD $0x6e2b1d49 // eor v9, v10, v11
-	WORD $0x4ea9d508 // fsub v8, v8, v9
+	VMOVI $0, V8.B16
+	WORD $0x4e271c69 // and v9, v3, v7
+	WORD $0x4e29d508 // fadd v8, v8, v9
 	FMOVQ F8, 48(R13)
 	ADD R14<<0, R13
 	B endif212
 endif213:
 	FMOVQ 0(R13), F8
+	WORD $0x4e241c09 // and v9, v0, v4
+	WORD $0x4e29d508 // fadd v8, v8, v9
+	FMOVQ F8, 0(R13)
+	FMOVQ 16(R13), F8
+	WORD $0x4e251c29 // and v9, v1, v5
+	WORD $0x4e29d508 // fadd v8, v8, v9
+	FMOVQ F8, 16(R13)
+	FMOVQ 32(R13), F8
+	WORD $0x4e261c49 // and v9, v2, v6
+	WORD $0x4e29d508 // fadd v8, v8, v9
+	FMOVQ F8, 32(R13)
+	FMOVQ 48(R13), F8
+	WORD $0x4e271c69 // and v9, v3, v7
+	WORD $0x4e29d508 // fadd v8, v8, v9
+	FMOVQ F8, 48(R13)
+	ADD R14<<0, R13
+endif212:
+	B round70
+endif204:
+	CMP $34, R12
+	BGE endif214
+	CMP $33, R12
+	BGE endif215
+	// Greatest
+	CMP $0, R6
+	BNE endif217
+	FMOVQ 96(R19), F8
+	VMOV V4.B16, V9.B16
+	FMOVQ 96(R19), F10
+	WORD $0x6e6a1c09 // bsl v9, v0, v10
+	WORD $0x6ea8e52a // fcmgt v10, v9, v8
+	WORD $0x6e681d2a // bsl v10, v9, v8
+	WORD $0x6ea9e50b // fcmgt v11, v8, v9
+	WORD $0x6e691d0b // bsl v11, v8, v9
+	WORD $0x4eab1d48 // orr v8, v10, v11
+	WORD $0x6e2b1d49 // eor v9, v10, v11
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	FMOVQ F8, 0(R13)
+	FMOVQ 96(R19), F8
+	VMOV V5.B16, V9.B16
+	FMOVQ 96(R19), F10
+	WORD $0x6e6a1c29 // bsl v9, v1, v10
+	WORD $0x6ea8e52a // fcmgt v10, v9, v8
+	WORD $0x6e681d2a // bsl v10, v9, v8
+	WORD $0x6ea9e50b // fcmgt v11, v8, v9
+	WORD $0x6e691d0b // bsl v11, v8, v9
+	WORD $0x4eab1d48 // orr v8, v10, v11
+	WORD $0x6e2b1d49 // eor v9, v10, v11
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	FMOVQ F8, 16(R13)
+	FMOVQ 96(R19), F8
+	VMOV V6.B16, V9.B16
+	FMOVQ 96(R19), F10
+	WORD $0x6e6a1c49 // bsl v9, v2, v10
+	WORD $0x6ea8e52a // fcmgt v10, v9, v8
+	WORD $0x6e681d2a // bsl v10, v9, v8
+	WORD $0x6ea9e50b // fcmgt v11, v8, v9
+	WORD $0x6e691d0b // bsl v11, v8, v9
+	WORD $0x4eab1d48 // orr v8, v10, v11
+	WORD $0x6e2b1d49 // eor v9, v10, v11
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	FMOVQ F8, 32(R13)
+	FMOVQ 96(R19), F8
+	VMOV V7.B16, V9.B16
+	FMOVQ 96(R19), F10
+	WORD $0x6e6a1c69 // bsl v9, v3, v10
+	WORD $0x6ea8e52a // fcmgt v10, v9, v8
+	WORD $0x6e681d2a // bsl v10, v9, v8
+	WORD $0x6ea9e50b // fcmgt v11, v8, v9
+	WORD $0x6e691d0b // bsl v11, v8, v9
+	WORD $0x4eab1d48 // orr v8, v10, v11
+	WORD $0x6e2b1d49 // eor v9, v10, v11
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	FMOVQ F8, 48(R13)
+	ADD R14<<0, R13
+	B endif216
+endif217:
+	FMOVQ 0(R13), F8
 	VMOV V4.B16, V9.B16
 	FMOVQ 96(R19), F10
 	WORD $0x6e6a1c09 // bsl v9, v0, v10
@@ -5465,12 +5514,12 @@ endif213:
 	WORD $0x4ea9d508 // fsub v8, v8, v9
 	FMOVQ F8, 48(R13)
 	ADD R14<<0, R13
-endif212:
+endif216:
 	B round70
-endif211:
+endif215:
 	// Least
 	CMP $0, R6
-	BNE endif215
+	BNE endif219
 	FMOVQ 112(R19), F8
 	VMOV V4.B16, V9.B16
 	FMOVQ 112(R19), F10
@@ -5512,8 +5561,8 @@ endif211:
 	WORD $0x4eab1d48 // orr v8, v10, v11
 	FMOVQ F8, 48(R13)
 	ADD R14<<0, R13
-	B endif214
-endif215:
+	B endif218
+endif219:
 	FMOVQ 0(R13), F8
 	VMOV V4.B16, V9.B16
 	FMOVQ 112(R19), F10
@@ -5555,11 +5604,11 @@ endif215:
 	WORD $0x4eab1d48 // orr v8, v10, v11
 	FMOVQ F8, 48(R13)
 	ADD R14<<0, R13
-endif214:
+endif218:
 	B round70
-endif210:
+endif214:
 	CMP $35, R12
-	BGE endif216
+	BGE endif220
 	// FoldSum
 	FMOVQ 0(R13), F0
 	FMOVQ 16(R13), F8
@@ -5574,9 +5623,9 @@ endif210:
 	WORD $0x4e28d400 // fadd v0, v0, v8
 	ADD R14<<0, R13
 	B round70
-endif216:
+endif220:
 	CMP $36, R12
-	BGE endif217
+	BGE endif221
 	// FoldGreatest
 	FMOVQ 0(R13), F0
 	FMOVQ 16(R13), F8
@@ -5621,7 +5670,7 @@ endif216:
 	WORD $0x4ea8d400 // fsub v0, v0, v8
 	ADD R14<<0, R13
 	B round70
-endif217:
+endif221:
 	// FoldLeast
 	FMOVQ 0(R13), F0
 	FMOVQ 16(R13), F8
@@ -5658,13 +5707,13 @@ endif217:
 	B round70
 endif73:
 	CMP $45, R12
-	BGE endif218
+	BGE endif222
 	CMP $41, R12
-	BGE endif219
+	BGE endif223
 	CMP $39, R12
-	BGE endif220
+	BGE endif224
 	CMP $38, R12
-	BGE endif221
+	BGE endif225
 	// Abs
 	FMOVQ 128(R19), F8
 	WORD $0x4e281c00 // and v0, v0, v8
@@ -5675,7 +5724,7 @@ endif73:
 	FMOVQ 128(R19), F8
 	WORD $0x4e281c63 // and v3, v3, v8
 	B round70
-endif221:
+endif225:
 	// Neg
 	FMOVQ 144(R19), F8
 	WORD $0x6e281c00 // eor v0, v0, v8
@@ -5686,50 +5735,50 @@ endif221:
 	FMOVQ 144(R19), F8
 	WORD $0x6e281c63 // eor v3, v3, v8
 	B round70
-endif220:
+endif224:
 	CMP $40, R12
-	BGE endif222
+	BGE endif226
 	// Square
 	WORD $0x6e20dc00 // fmul v0, v0, v0
 	WORD $0x6e21dc21 // fmul v1, v1, v1
 	WORD $0x6e22dc42 // fmul v2, v2, v2
 	WORD $0x6e23dc63 // fmul v3, v3, v3
 	B round70
-endif222:
+endif226:
 	// Sqrt
 	WORD $0x6ea1f800 // fsqrt v0, v0
 	WORD $0x6ea1f821 // fsqrt v1, v1
 	WORD $0x6ea1f842 // fsqrt v2, v2
 	WORD $0x6ea1f863 // fsqrt v3, v3
 	B round70
-endif219:
+endif223:
 	CMP $43, R12
-	BGE endif223
+	BGE endif227
 	CMP $42, R12
-	BGE endif224
+	BGE endif228
 	// Floor
 	WORD $0x4e219800 // frintm v0, v0
 	WORD $0x4e219821 // frintm v1, v1
 	WORD $0x4e219842 // frintm v2, v2
 	WORD $0x4e219863 // frintm v3, v3
 	B round70
-endif224:
+endif228:
 	// Ceil
 	WORD $0x4ea18800 // frintp v0, v0
 	WORD $0x4ea18821 // frintp v1, v1
 	WORD $0x4ea18842 // frintp v2, v2
 	WORD $0x4ea18863 // frintp v3, v3
 	B round70
-endif223:
+endif227:
 	CMP $44, R12
-	BGE endif225
+	BGE endif229
 	// Round
 	WORD $0x4e218800 // frintn v0, v0
 	WORD $0x4e218821 // frintn v1, v1
 	WORD $0x4e218842 // frintn v2, v2
 	WORD $0x4e218863 // frintn v3, v3
 	B round70
-endif225:
+endif229:
 	// Integer
 	WORD $0x4e20e408 // fcmeq v8, v0, v0
 	FMOVQ 160(R19), F9
@@ -5764,13 +5813,13 @@ endif225:
 	WORD $0x4ea1b863 // fcvtzs v3, v3
 	WORD $0x4e21d863 // scvtf v3, v3
 	B round70
-endif218:
+endif222:
 	CMP $49, R12
-	BGE endif226
+	BGE endif230
 	CMP $47, R12
-	BGE endif227
+	BGE endif231
 	CMP $46, R12
-	BGE endif228
+	BGE endif232
 	// RoundBFloat
 	WORD $0x6f300408 // ushr(16) v8, v0
 	FMOVQ 48(R19), F9
@@ -5817,7 +5866,7 @@ endif218:
 	WORD $0x6e691d03 // bsl v3, v8, v9
 	WORD $0x4f305463 // shl(16) v3, v3
 	B round70
-endif228:
+endif232:
 	// Exp
 	FMOVQ 192(R19), F8
 	WORD $0x6ea8e408 // fcmgt v8, v0, v8
@@ -5968,9 +6017,9 @@ endif228:
 	WORD $0x4f375463 // shl(23) v3, v3
 	WORD $0x6e23dd23 // fmul v3, v9, v3
 	B round70
-endif227:
+endif231:
 	CMP $48, R12
-	BGE endif229
+	BGE endif233
 	// Log
 	FMOVQ 368(R19), F8
 	WORD $0x6ea0e508 // fcmgt v8, v8, v0
@@ -6181,7 +6230,7 @@ endif227:
 	FMOVQ 96(R19), F8
 	WORD $0x6e691d03 // bsl v3, v8, v9
 	B round70
-endif229:
+endif233:
 	// Tanh
 	FMOVQ 128(R19), F8
 	WORD $0x4e281c08 // and v8, v0, v8
@@ -6372,11 +6421,11 @@ endif229:
 	WORD $0x4e291c63 // and v3, v3, v9
 	WORD $0x4ea31d03 // orr v3, v8, v3
 	B round70
-endif226:
+endif230:
 	CMP $51, R12
-	BGE endif230
+	BGE endif234
 	CMP $50, R12
-	BGE endif231
+	BGE endif235
 	// Erf
 	FMOVQ 128(R19), F8
 	WORD $0x4e281c08 // and v8, v0, v8
@@ -6667,7 +6716,7 @@ endif226:
 	WORD $0x4e281c63 // and v3, v3, v8
 	WORD $0x4ea31d23 // orr v3, v9, v3
 	B round70
-endif231:
+endif235:
 	// Sigmoid
 	FMOVQ 144(R19), F8
 	WORD $0x4ea81c08 // orr v8, v0, v8
@@ -6838,9 +6887,9 @@ endif231:
 	WORD $0x4e29d508 // fadd v8, v8, v9
 	WORD $0x6e28fc63 // fdiv v3, v3, v8
 	B round70
-endif230:
+endif234:
 	CMP $52, R12
-	BGE endif232
+	BGE endif236
 	// Softplus
 	FMOVQ 144(R19), F8
 	WORD $0x4ea81c08 // orr v8, v0, v8
@@ -7083,7 +7132,7 @@ endif230:
 	WORD $0x4e28cc6a // fmla v10, v3, v8
 	WORD $0x4e2ad523 // fadd v3, v9, v10
 	B round70
-endif232:
+endif236:
 	// Same
 	B round70
 end71:

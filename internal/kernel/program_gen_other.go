@@ -6,6 +6,6 @@ package kernel
 
 import "unsafe"
 
-func interpret(code *Instruction, bases []unsafe.Pointer, rows, uprightRows, n int, spare *[16]float32) {
+func interpret(code *Instruction, bases []unsafe.Pointer, rows, uprightRows, n int, spare *[64]float32) {
 	interpretPortable(code, bases, rows, uprightRows, n, spare)
 }

@@ -13,7 +13,7 @@ type interpreter struct {
 	x          []float32
 }
 
-func interpretPortable(code *Instruction, bases []unsafe.Pointer, rows, _, n int, spare *[Block]float32) {
+func interpretPortable(code *Instruction, bases []unsafe.Pointer, rows, _, n int, spare *[4 * Block]float32) {
 	m := interpreter{bases: bases}
 	for m.row = range rows {
 		for pc := code; pc.Op == OpPhase; {

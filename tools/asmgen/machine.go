@@ -40,19 +40,22 @@ var (
 		vec.AVX2:   {{blocks: 4, from: 64}, {blocks: 1, from: 1}},
 		vec.NEON:   {{blocks: 2, from: 32}, {blocks: 1, from: 1}},
 	}
-	// An upright strip needs masks for every type of element, and many registers.
-	uprightShape = stripShape{blocks: 8, from: 1, upright: true}
+	// On NEON, which has no masks, a ragged strip of several rows would be mostly branches.
+	uprightShapes = map[vec.Target][]stripShape{
+		vec.AVX512: {{blocks: 8, from: 1, upright: true}},
+		vec.AVX2:   {{blocks: 4, from: 16, upright: true}, {blocks: 4, from: 1, upright: true}},
+	}
 )
 
 func elementwise(file *vec.File) {
 	opcodes := slices.Concat(withOperand, withPlace, withoutPlace)
 	file.Assume("type Opcode int\ntype Instruction struct { Op Opcode; Round, Base, Offset, Row, Element, Block, Down int }")
 	file.Declare(declareOpcodes(opcodes))
-	const params = "code *Instruction, bases []unsafe.Pointer, rows, uprightRows, n int, spare *[16]float32"
+	const params = "code *Instruction, bases []unsafe.Pointer, rows, uprightRows, n int, spare *[64]float32"
 	file.Kernel("interpret", params, func(f *vec.Fn) {
 		m := &machine{Fn: f, opcodes: opcodes, bases: f.Arg("bases"), row: f.Int(0)}
-		if f.Target == vec.AVX512 {
-			m.runRows("uprightRows", uprightShape.blocks, uprightShape)
+		if shapes := uprightShapes[f.Target]; shapes != nil {
+			m.runRows("uprightRows", shapes[0].blocks, shapes...)
 		}
 		m.runRows("rows", 1, flatShapes[f.Target]...)
 	})
@@ -104,7 +107,7 @@ func (m *machine) runStrip(shape stripShape) {
 		m.Inc(count, -lane)
 		s.tails = append(s.tails, m.Tail(count))
 	}
-	if shape.upright {
+	if shape.upright && s.tails != nil {
 		s.tails = slices.Repeat(s.tails, shape.blocks)
 	}
 	next, round, end := m.NewLabel("next"), m.NewLabel("round"), m.NewLabel("end")
@@ -188,11 +191,9 @@ func (s *strip) read(e vec.Elem, use func(i int, y vec.V)) {
 		s.walk(e, func(i int, at vec.Mem) { use(i, s.Load(e, at)) })
 	case e == vec.Word || s.Target == vec.AVX512:
 		s.walk(e, func(i int, at vec.Mem) { use(i, s.LoadTail(e, at, s.tails[i])) })
-	default: // without masks for narrow elements, a part of a block goes by way of the spare one
-		s.If(s.left.Lt(vec.Block), func() {
-			s.copyLeft(e, s.Arg("spare"), s.Clone(s.at))
-			s.Move(s.at, s.Arg("spare"))
-		})
+	default: // without masks for narrow elements, a part of a block goes by way of a spare one
+		s.eachSpare(s.at, s.stride, func(spare, block vec.R) { s.copyLeft(e, spare, block) })
+		s.moveToSpares()
 		s.walk(e, func(i int, at vec.Mem) { use(i, s.Load(e, at)) })
 	}
 }
@@ -204,11 +205,34 @@ func (s *strip) write(e vec.Elem, value func(i int) vec.V) {
 	case e == vec.Word || s.Target == vec.AVX512:
 		s.walk(e, func(i int, at vec.Mem) { s.StoreTail(e, at, s.tails[i], value(i)) })
 	default:
-		dst := s.Clone(s.at)
-		s.If(s.left.Lt(vec.Block), func() { s.Move(s.at, s.Arg("spare")) })
+		dst, stride := s.Clone(s.at), s.Clone(s.stride)
+		s.moveToSpares()
 		s.walk(e, func(i int, at vec.Mem) { s.Store(e, at, value(i)) })
-		s.If(s.left.Lt(vec.Block), func() { s.copyLeft(e, dst, s.at) })
+		s.eachSpare(dst, stride, func(spare, block vec.R) { s.copyLeft(e, block, spare) })
 	}
+}
+
+const spareSize = 4 * vec.Block
+
+// eachSpare calls visit for each block of a strip that is not full, with the spare block that stands for it.
+// It uses up first.
+func (s *strip) eachSpare(first, stride vec.R, visit func(spare, block vec.R)) {
+	s.If(s.left.Lt(vec.Block), func() {
+		for i := range s.blocks {
+			spare := s.Arg("spare")
+			s.Inc(spare, i*spareSize)
+			visit(spare, s.Clone(first))
+			s.Advance(first, stride, 1)
+		}
+	})
+}
+
+// moveToSpares makes the spare blocks the place, unless the strip is full.
+func (s *strip) moveToSpares() {
+	s.If(s.left.Lt(vec.Block), func() {
+		s.Move(s.at, s.Arg("spare"))
+		s.Move(s.stride, s.Int(spareSize))
+	})
 }
 
 // copyLeft copies the elements that are left, one by one. It uses up both pointers.
@@ -223,9 +247,10 @@ func (s *strip) copyLeft(e vec.Elem, dst, src vec.R) {
 	})
 }
 
-// readAhead reads y once for all the opcodes of a ragged strip, where that takes many instructions.
+// readAhead reads y once for all the opcodes of a ragged strip, where that takes many instructions,
+// if it has the registers.
 func (s *strip) readAhead() {
-	if s.tails != nil {
+	if s.tails != nil && 2*len(s.x) < s.Registers {
 		s.y = make([]vec.V, len(s.x))
 		s.read(vec.Word, func(i int, y vec.V) { s.y[i] = y })
 	}
@@ -266,6 +291,13 @@ func (s *strip) keep() {
 	s.walk(vec.Word, func(i int, at vec.Mem) { s.Store(vec.Word, at, s.x[i]) })
 }
 
+func (s *strip) loadWords(i int, at vec.Mem) vec.V {
+	if s.tails == nil {
+		return s.Load(vec.Word, at)
+	}
+	return s.LoadTail(vec.Word, at, s.tails[i])
+}
+
 func (s *strip) choose() {
 	chosen := *s
 	s.Inc(s.pc, instructionSize)
@@ -279,7 +311,7 @@ func (s *strip) choose() {
 			if i > 0 && i%s.Parts() == 0 {
 				s.Advance(chosen.at, chosen.stride, 1)
 			}
-			a = s.Load(vec.Word, chosen.at.At(i%s.Parts()*s.Bytes()))
+			a = s.loadWords(i, chosen.at.At(i%s.Parts()*s.Bytes()))
 		}
 		s.Set(s.x[i], s.Select(s.Compare(s.x[i], vec.Equal, zero), b, a))
 	})

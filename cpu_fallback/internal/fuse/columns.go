@@ -63,7 +63,6 @@ func (c *columns) assemble(op ops.Reduce, n *step.Node) {
 	if c.contiguous() {
 		partial.Row, operand.Row = 0, kernel.Block*operand.Row
 	}
-	partial.Down, operand.Down = partial.Row, operand.Row
 	upper := kernel.Place{Base: operandBase, Element: 4, Block: blockBytes}
 	keep := kernel.Instruction{Op: kernel.OpStore, Place: partial}
 	combine := kernel.Instruction{Op: reducers[opcode].combine, Place: partial}
@@ -91,7 +90,7 @@ func (c *columns) run(f *step.Frame, lo, hi int) error {
 	bases := [...]unsafe.Pointer{partialBase: address(f.Scratch, 0), columnNumbersBase: unsafe.Pointer(&c.numbers)}
 	run := func(p kernel.Program, operand []byte, at, rows, n int) {
 		bases[operandBase] = address(operand, at)
-		p.Run(bases[:], rows, n)
+		p.RunInOrder(bases[:], rows, n)
 	}
 	for item := lo; item < hi; item++ {
 		plane, column := item/c.bands(), item%c.bands()*c.band

@@ -4,9 +4,12 @@ package scripttest
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -23,6 +26,13 @@ func Run(t *testing.T, environ ...string) {
 	testscript.Run(t, testscript.Params{
 		Dir: "testdata/script", RequireUniqueNames: true,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "npy": writeNPY},
+		Condition: func(name string) (bool, error) {
+			if name != "race" {
+				return false, fmt.Errorf("unknown condition %q", name)
+			}
+			info, _ := debug.ReadBuildInfo()
+			return info != nil && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}), nil
+		},
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("BELAY_CACHE", filepath.Join(env.WorkDir, ".cache"))
 			env.Setenv("ASCEND_HOME_PATH", filepath.Join(env.WorkDir, "cann")) // never the machine's own

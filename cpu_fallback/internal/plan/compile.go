@@ -56,6 +56,13 @@ func (p *Program) compile(ctx context.Context, r *routine, args []value) (*plan,
 	if g, err = isolate(g); err != nil {
 		return nil, err
 	}
+	for _, n := range g.Nodes {
+		for _, v := range n.Outputs { // the passes may build tables that are as large as a result
+			if count, _ := v.Count().Int(); count*v.DType.Size() > p.MaxMemory {
+				return nil, n.Origin.Blame(errMemory(count*v.DType.Size(), p.MaxMemory))
+			}
+		}
+	}
 	for _, pass := range p.Passes {
 		if g, err = pass(g, pl.env); err != nil {
 			return nil, err

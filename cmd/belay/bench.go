@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/belay/belay/internal/runner"
 )
 
 func benchCommand() *cobra.Command {
@@ -54,11 +56,15 @@ func bench(cmd *cobra.Command, flags *runFlags, path string, warmUp, runs int) (
 	if err != nil {
 		return report, err
 	}
-	defer func() { err = errors.Join(err, j.Close()) }()
+	loaded, err := runner.Load(cmd.Context(), j.program, j.backend)
+	if err != nil {
+		return report, err
+	}
+	defer func() { err = errors.Join(err, loaded.Close()) }()
 	var times []float64
 	for run := -warmUp; run < runs; run++ {
 		start := time.Now()
-		if _, err := j.Run(cmd.Context(), j.inputs); err != nil {
+		if _, err := loaded.Run(cmd.Context(), j.inputs); err != nil {
 			return report, err
 		}
 		if run >= 0 {

@@ -19,13 +19,18 @@ func inspectCommand() *cobra.Command {
 		Use:   "inspect MODEL",
 		Short: "Show a model's inputs, outputs, operators, parts and memory",
 		Long: `Show a model's inputs, outputs, operators, parts and memory. An ONNX model is shown as it is once optimised,
-under its own operators' names; with --soc, as it is once compiled for that chip.`,
+under its own operators' names; with --soc, as it is once compiled for that chip.
+
+For a chip it adds each node's operations, the cube's work on padding, and a lower bound on its time at the chip's
+peak rates. That is no prediction: a card takes longer, often many times longer.`,
 		Example: `  belay inspect model.onnx
+  belay inspect model.onnx --soc Ascend310P3 --all
   belay inspect model.belay --graph`,
 		Args: oneModel,
 	}
 	flags.add(cmd)
 	asText := cmd.Flags().Bool("graph", false, "print each part's graph")
+	all := cmd.Flags().Bool("all", false, "print the work of every node, not just the heaviest")
 	asJSON := addJSONFlag(cmd)
 	cmd.MarkFlagsMutuallyExclusive("graph", "json")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -45,7 +50,7 @@ under its own operators' names; with --soc, as it is once compiled for that chip
 		case *asJSON:
 			return printJSON(cmd, report)
 		}
-		return report.print(newPage(cmd), *asText)
+		return report.print(newPage(cmd), *asText, *all)
 	}
 	return cmd
 }
@@ -57,6 +62,7 @@ type inspection struct {
 	Outputs   []program.Port   `json:"outputs"`
 	Shapes    program.Shapes   `json:"shapes,omitzero"`
 	Parts     []partInspection `json:"parts"`
+	Work      *workInspection  `json:"work,omitempty"`
 
 	target string
 }
@@ -98,7 +104,11 @@ func inspectProgram(p *program.Program) (inspection, error) {
 			Weights: byteCount(memory.Constants), Activations: byteCount(memory.Peak), OpenSizes: memory.Open,
 		})
 	}
-	return r, nil
+	var err error
+	if p.Chip != "" {
+		r.Work, err = inspectWork(p, r.Parts)
+	}
+	return r, err
 }
 
 // countOperators counts g's own nodes, or else those of the model that they came from.
@@ -115,7 +125,7 @@ func countOperators(g *ir.Graph, byOrigin bool) tally {
 	return counts
 }
 
-func (r inspection) print(out page, withGraphs bool) error {
+func (r inspection) print(out page, withGraphs, all bool) error {
 	if r.Chip != "" {
 		out.line("compiled for %s\n", r.target)
 	}
@@ -133,6 +143,9 @@ func (r inspection) print(out page, withGraphs bool) error {
 	}
 	for _, part := range r.Parts {
 		part.print(out, withGraphs)
+	}
+	if r.Work != nil {
+		r.Work.print(out, all)
 	}
 	return out.Flush()
 }

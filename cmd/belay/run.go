@@ -28,12 +28,16 @@ func runCommand() *cobra.Command {
 	dir := cmd.Flags().String("output-dir", "", "write output_0.npy, output_1.npy and so on into this `folder`")
 	format := "npy"
 	addChoice(cmd, &format, "output-format", "the files' format", "npy", "pb", "bin")
+	var dump tensorDumpFlags
+	dump.add(cmd)
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if err := top.read(); err != nil {
 			return fmt.Errorf("--labels: %w", err)
 		}
-		outputs, err := flags.runOnce(cmd, args[0])
+		var files atomicfile.Batch
+		defer files.Discard()
+		outputs, err := dump.run(cmd, &flags, args[0], &files)
 		if err != nil {
 			return err
 		}
@@ -45,9 +49,12 @@ func runCommand() *cobra.Command {
 			return err
 		}
 		if *dir != "" {
-			if err := atomicfile.Write(cmd.Context(), outputFiles(*dir, format, outputs)...); err != nil {
+			if err := files.Add(cmd.Context(), outputFiles(*dir, format, outputs)...); err != nil {
 				return err
 			}
+		}
+		if err := files.Commit(); err != nil {
+			return err
 		}
 		return printOutputs(cmd, summaries, *asJSON)
 	}

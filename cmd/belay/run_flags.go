@@ -1,12 +1,14 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/compiler"
+	"github.com/belay/belay/internal/accuracy"
 	"github.com/belay/belay/internal/feed"
 	"github.com/belay/belay/internal/program"
 	"github.com/belay/belay/internal/runner"
@@ -98,15 +100,16 @@ func (f *runFlags) add(cmd *cobra.Command) {
 	f.backend.add(cmd)
 }
 
-// job is a loaded program and its inputs.
+// job is a program, its inputs, and where it is to run.
 type job struct {
 	program *program.Program
+	outputs int // the model's own, after which come the tensors that had to be made outputs
 	inputs  []tensor.Value
-	program.Executable
+	backend runner.Options
 }
 
-// prepare compiles a model for the shapes of its inputs, and loads it.
-func (f *runFlags) prepare(cmd *cobra.Command, path string) (*job, error) {
+// prepare compiles a model for the shapes of its inputs, and so that the named tensors can be seen.
+func (f *runFlags) prepare(cmd *cobra.Command, path string, tensors ...string) (*job, error) {
 	if err := f.backend.check(); err != nil {
 		return nil, err
 	}
@@ -124,23 +127,26 @@ func (f *runFlags) prepare(cmd *cobra.Command, path string) (*job, error) {
 			options.Chip = ""
 		}
 	}
-	j := &job{}
+	j := &job{backend: f.backend.Options}
 	if j.program, err = model.Compile(options); err != nil {
 		return nil, err
 	}
-	if j.inputs, err = f.inputs.values(cmd, given, j.program.Inputs); err != nil {
+	j.outputs = len(j.program.Outputs)
+	if j.program, err = accuracy.Showing(model, options, j.program, f.backend.Backend, tensors); err != nil {
 		return nil, err
 	}
-	j.Executable, err = runner.Load(cmd.Context(), j.program, f.backend.Options)
+	j.inputs, err = f.inputs.values(cmd, given, j.program.Inputs)
 	return j, err
 }
 
-// runOnce prepares a model, runs it, and releases it.
-func (f *runFlags) runOnce(cmd *cobra.Command, path string) ([]tensor.Named, error) {
-	j, err := f.prepare(cmd, path)
+// run loads the program, runs it once, and releases it. The observer may be nil.
+func (j *job) run(ctx context.Context, observer accuracy.Observer) ([]tensor.Named, error) {
+	options := j.backend
+	options.Observer = observer
+	loaded, err := runner.Load(ctx, j.program, options)
 	if err != nil {
 		return nil, err
 	}
-	results, err := j.Run(cmd.Context(), j.inputs)
-	return j.program.Name(results), errors.Join(err, j.Close())
+	results, err := loaded.Run(ctx, j.inputs)
+	return j.program.Name(results), errors.Join(err, loaded.Close())
 }

@@ -165,22 +165,3 @@ func nameIntermediates(g *ir.Graph) {
 		}
 	})
 }
-
-// WithTensors returns the options with the named tensors as further outputs, which is how a card shows them.
-func WithTensors(model *compiler.Model, o compiler.Options, names []string) (compiler.Options, error) {
-	if len(names) == 0 {
-		return o, nil
-	}
-	if model.Compiled() != nil {
-		return o, fault.Invalid("a compiled model cannot be given further outputs, such as %q: give the .onnx file", names[0])
-	}
-	if o.Outputs = slices.Clone(o.Outputs); o.Outputs == nil {
-		o.Outputs, _ = model.Tensors()
-	}
-	for _, name := range names {
-		if !slices.Contains(o.Outputs, name) {
-			o.Outputs = append(o.Outputs, name)
-		}
-	}
-	return o, nil
-}

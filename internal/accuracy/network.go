@@ -172,6 +172,3 @@ func (net *network) observer(show func(*row, *tensor.Tensor) error) Observer {
 		return func(t *tensor.Tensor) error { return show(r, t) }
 	}
 }
-
-// Observer is as in runner.Options.
-type Observer = func(name string, origin ir.Origin) func(*tensor.Tensor) error

@@ -30,27 +30,47 @@ func Bytes(path string, data []byte) File {
 // Write writes each file under a hidden name, making folders as needed. Only once all are on disk,
 // and if ctx has not ended, does it move them into place. It writes through links, and straight into devices.
 func Write(ctx context.Context, files ...File) error {
-	var pending []staged
-	defer func() {
-		for _, s := range pending {
-			_ = os.Remove(s.temporary)
-		}
-	}()
+	var b Batch
+	defer b.Discard()
+	if err := b.Add(ctx, files...); err != nil {
+		return err
+	}
+	return b.Commit()
+}
+
+// Batch is Write for files that come one at a time. The zero Batch is empty.
+type Batch struct{ pending []staged }
+
+// Add writes files under hidden names.
+func (b *Batch) Add(ctx context.Context, files ...File) error {
 	for _, f := range files {
 		s, err := f.stage()
 		if s.temporary != "" {
-			pending = append(pending, s)
+			b.pending = append(b.pending, s)
 		}
 		if err = errors.Join(err, context.Cause(ctx)); err != nil {
 			return fmt.Errorf("writing %s: %w", f.Path, err)
 		}
 	}
-	for ; len(pending) > 0; pending = pending[1:] {
-		if err := os.Rename(pending[0].temporary, pending[0].final); err != nil {
+	return nil
+}
+
+// Commit moves them into place.
+func (b *Batch) Commit() error {
+	for ; len(b.pending) > 0; b.pending = b.pending[1:] {
+		if err := os.Rename(b.pending[0].temporary, b.pending[0].final); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// Discard removes those that are not in place.
+func (b *Batch) Discard() {
+	for _, s := range b.pending {
+		_ = os.Remove(s.temporary)
+	}
+	b.pending = nil
 }
 
 type staged struct{ temporary, final string }

@@ -50,6 +50,7 @@ type Node struct {
 	Origin ir.Origin
 	Work
 	Weights int64 // the bytes of the constants that it is the first to read
+	Results int64 // the bytes of its largest result
 	// Uncertain says that data decides whether or how often some of it runs. That part is counted once.
 	Uncertain bool
 	// Open says that some sizes are not known. They are counted as 1.
@@ -100,6 +101,9 @@ func (s *Sheet) addGraph(g *ir.Graph, times float64, certain bool) {
 				s.read[v.Const] = true
 				node.Weights += int64(len(v.Const.Bytes()))
 			}
+		}
+		for _, v := range n.Outputs {
+			node.Results = max(node.Results, int64(node.count(v.Shape...))*int64(v.DType.Size()))
 		}
 		if op, ok := n.Op.(ge.Op); ok {
 			work := s.workOf(node, op, n)

@@ -26,8 +26,9 @@ const (
 )
 
 type index struct {
-	Format  int     `json:"format"`
-	Outputs []entry `json:"outputs"`
+	Format  int      `json:"format"`
+	Outputs []entry  `json:"outputs"`
+	Digests []Digest `json:"digests,omitempty"`
 }
 
 type entry struct {
@@ -38,10 +39,10 @@ type entry struct {
 // OutputName returns the name of the file for output i, in the format with the given suffix.
 func OutputName(i int, suffix string) string { return fmt.Sprintf("output_%d.%s", i, suffix) }
 
-// Write stores the outputs in dir, in place of the goldens that were there.
-func Write(ctx context.Context, dir string, outputs []tensor.Named) error {
+// Write stores the outputs in dir, in place of the goldens that were there, and any digests of inner tensors.
+func Write(ctx context.Context, dir string, outputs []tensor.Named, digests ...Digest) error {
 	earlier, _ := readIndex(dir)
-	stored := index{Format: format}
+	stored := index{Format: format, Digests: digests}
 	var files []atomicfile.File
 	for i, output := range outputs {
 		name, write := OutputName(i, "pb"), func(w io.Writer) error { return tensor.WritePB(w, output) }

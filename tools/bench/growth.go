@@ -109,7 +109,7 @@ func (b *bench) costs(ctx context.Context, dir string) ([]sample, error) {
 		requests = append(requests, request{Do: "memory"})
 	}
 	costs := make([]sample, len(requests))
-	for range min(b.rounds, startRounds) {
+	for range b.rounds {
 		s, err := ours(ctx)
 		if err != nil {
 			return nil, err

@@ -15,8 +15,6 @@ const (
 	megabyte = 1 << 20
 	// leastForMemory is the size of file from which a model's own memory outweighs its runtime's.
 	leastForMemory = 64 * megabyte
-	// startRounds is the most turns at loading, which takes long.
-	startRounds = 3
 )
 
 // compare prints the tables of one folder of models.
@@ -77,11 +75,39 @@ func (g *group) close(err *error) {
 }
 
 // time adds a model to the tables of times. All but that of speed are measured only if first is set.
-func (b *bench) time(ctx context.Context, t *timings, dir string, threads int, first bool) (err error) {
-	withStart, withAVX2 := first && b.wants("start"), first && b.wants("avx2") && kernel.Active() == kernel.AVX512
-	if !b.wants("speed") && !withStart && !withAVX2 {
+func (b *bench) time(ctx context.Context, t *timings, dir string, threads int, first bool) error {
+	name, start := filepath.Base(dir), startRequest(dir, threads)
+	if first && b.wants("start") {
+		var own, peer sample
+		for range b.rounds {
+			loads, _, err := b.session(ctx, start, false, 0)
+			if err != nil {
+				return err
+			}
+			own, peer = append(own, loads[0]...), append(peer, loads[1]...)
+		}
+		t.start.add(name, own, peer)
+	}
+	withAVX2 := first && b.wants("avx2") && kernel.Active() == kernel.AVX512
+	if !b.wants("speed") && !withAVX2 {
 		return nil
 	}
+	_, runs, err := b.session(ctx, start, withAVX2, 1+b.rounds) // the first turn is a warm-up
+	if err != nil {
+		return err
+	}
+	if b.wants("speed") {
+		t.speed.add(name, runs[0][1:], runs[1][1:])
+	}
+	if withAVX2 {
+		t.avx2.add(name, runs[2][1:], runs[0][1:])
+	}
+	return nil
+}
+
+// session starts a model in new processes, and runs it for so many turns. Its samples are belay's, onnxruntime's
+// and, if asked for, belay's under AVX2.
+func (b *bench) session(ctx context.Context, start request, withAVX2 bool, turns int) (loads, runs []sample, err error) {
 	var g group
 	defer g.close(&err)
 	g.add(ours(ctx))
@@ -90,34 +116,16 @@ func (b *bench) time(ctx context.Context, t *timings, dir string, threads int, f
 		g.add(ours(ctx, "BELAY_ISA=avx2"))
 	}
 	if g.err != nil {
-		return g.err
+		return nil, nil, g.err
 	}
-	name, start := filepath.Base(dir), startRequest(dir, threads)
-	loads, err := inTurn(g.sides, 1, start)
-	if err != nil {
-		return err
+	if _, err := inTurn(g.sides, 1, request{Do: "wait"}); err != nil {
+		return nil, nil, err
 	}
-	if withStart {
-		more, err := inTurn(g.sides[:2], min(b.rounds, startRounds)-1, start)
-		if err != nil {
-			return err
-		}
-		t.start.add(name, append(loads[0], more[0]...), append(loads[1], more[1]...))
+	if loads, err = inTurn(g.sides, 1, start); err != nil {
+		return nil, nil, err
 	}
-	if !b.wants("speed") && !withAVX2 {
-		return nil
-	}
-	runs, err := inTurn(g.sides, 1+b.rounds, request{Do: "run", Seconds: b.turn.Seconds()})
-	if err != nil {
-		return err
-	}
-	if b.wants("speed") {
-		t.speed.add(name, runs[0][1:], runs[1][1:]) // the first turn is a warm-up
-	}
-	if withAVX2 {
-		t.avx2.add(name, runs[2][1:], runs[0][1:])
-	}
-	return nil
+	runs, err = inTurn(g.sides, turns, request{Do: "run", Seconds: b.turn.Seconds()})
+	return loads, runs, err
 }
 
 // weigh adds a large model to the tables of memory. Belay runs the program that another process compiled.

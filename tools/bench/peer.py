@@ -37,11 +37,11 @@ class Peer:
 
     def start(self, model: str, data: str, threads: int) -> float:
         self.session = None
-        inputs = read_inputs(Path(data))
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         options.log_severity_level = 3
         began = time.perf_counter()
+        inputs = read_inputs(Path(data))
         self.session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
         names = [port.name for port in self.session.get_inputs()]
         self.feed = {name if name in names else names[i]: value for i, (name, value) in enumerate(inputs)}
@@ -58,6 +58,8 @@ class Peer:
         return statistics.median(times)
 
     def answer(self, request: dict[str, Any]) -> float:
+        if request["Do"] == "wait":
+            return 0
         if request["Do"] == "start":
             return self.start(request["Model"], request["Data"], request["Threads"])
         if request["Do"] == "run":

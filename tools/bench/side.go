@@ -17,6 +17,7 @@ var peerSource string
 // A request is one line to a worker, which answers with one number.
 type request struct {
 	// Do is one of:
+	//	wait     nothing but 0, once the process is up
 	//	start    load Model and run it once on the inputs in Data; the milliseconds that took
 	//	run      run it again for Seconds; the median of the milliseconds
 	//	compile  compile Model to Output, for the shapes in Data; the milliseconds (belay alone)

@@ -51,19 +51,19 @@ func serve(ctx context.Context, in io.Reader, out io.Writer) error {
 
 func (w *worker) answer(ctx context.Context, r request) (float64, error) {
 	switch r.Do {
+	case "wait":
+		return 0, nil
 	case "run":
 		return medianTime(time.Duration(r.Seconds*float64(time.Second)), func() error { return w.run(ctx) })
 	case "memory":
 		return peakMegabytes()
 	}
-	given, err := readInputs(r)
-	if err := errors.Join(err, w.close()); err != nil {
+	if err := w.close(); err != nil {
 		return 0, err
 	}
 	runtime.GOMAXPROCS(r.Threads) // or else compiling and collecting garbage would use every core
-	runtime.GC()
 	return milliseconds(func() error {
-		p, err := w.compile(r.Model, given)
+		p, given, err := w.compile(r)
 		if err != nil {
 			return err
 		}
@@ -80,27 +80,25 @@ func (w *worker) answer(ctx context.Context, r request) (float64, error) {
 	})
 }
 
-func readInputs(r request) (*feed.Feed, error) {
-	model, err := compiler.Open(r.Model, compiler.Limits{})
+// compile reads a model and its inputs, and compiles it for their shapes, as belay run does.
+func (w *worker) compile(r request) (p *program.Program, given *feed.Feed, err error) {
+	if w.model, err = compiler.Open(r.Model, compiler.Limits{}); err != nil {
+		return nil, nil, err
+	}
+	options := compiler.Options{Chip: "Ascend310P3", Precision: lowering.FP16}
+	required, optional, err := w.model.Inputs(options)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	required, optional, err := model.Inputs(compiler.Options{})
-	given := feed.New(required, optional)
-	return given, errors.Join(err, given.AddDataSet(r.Data), model.Close())
-}
-
-// compile compiles a model for the shapes of its inputs, as belay run does.
-func (w *worker) compile(path string, given *feed.Feed) (p *program.Program, err error) {
-	if w.model, err = compiler.Open(path, compiler.Limits{}); err != nil {
-		return nil, err
+	given = feed.New(required, optional)
+	if err := given.AddDataSet(r.Data); err != nil {
+		return nil, nil, err
 	}
-	if p := w.model.Compiled(); p != nil {
-		return p, nil
+	if p = w.model.Compiled(); p == nil {
+		options.Shapes = given.Shapes(shapes.Spec{})
+		p, err = w.model.Compile(options)
 	}
-	return w.model.Compile(compiler.Options{
-		Chip: "Ascend310P3", Precision: lowering.FP16, Shapes: given.Shapes(shapes.Spec{}),
-	})
+	return p, given, err
 }
 
 func (w *worker) run(ctx context.Context) error {

@@ -48,7 +48,8 @@ const (
 	OpFloor                      // x rounded down
 	OpCeil                       // x rounded up
 	OpRound                      // x rounded to the nearest whole number, with ties to even
-	OpInteger                    // x truncated, within ±2^24; +0 for NaN and -0
+	OpUint8                      // x truncated, within 0 and 255; +0 for NaN and -0
+	OpInt8                       // the same, within -128 and 127
 	OpRoundBFloat                // x rounded to bfloat16
 	OpExp                        // Exp(x)
 	OpLog                        // Log(x)

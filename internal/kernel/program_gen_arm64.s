@@ -1534,69 +1534,109 @@ endif57:
 	WORD $0x4e2188e7 // frintn v7, v7
 	B round8
 endif59:
-	// Integer
+	// Uint8
 	WORD $0x4e20e408 // fcmeq v8, v0, v0
-	WORD $0x4e21e42a // fcmeq v10, v1, v1
-	FMOVQ 160(R19), F9
-	FMOVQ 160(R19), F11
-	WORD $0x4ea96c00 // smin v0, v0, v9
-	WORD $0x4eab6c29 // smin v9, v1, v11
-	FMOVQ 176(R19), F1
-	FMOVQ 176(R19), F11
-	WORD $0x6ea16c00 // umin v0, v0, v1
-	WORD $0x6eab6d21 // umin v1, v9, v11
+	WORD $0x4e21e429 // fcmeq v9, v1, v1
 	WORD $0x4e281c00 // and v0, v0, v8
-	WORD $0x4e2a1c21 // and v1, v1, v10
+	WORD $0x4e291c28 // and v8, v1, v9
+	VMOVI $0, V1.B16
+	VMOVI $0, V9.B16
+	WORD $0x6ea0e421 // fcmgt v1, v1, v0
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	VMOV V9.B16, V10.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V11.B16
+	WORD $0x6e601d21 // bsl v1, v9, v0
+	WORD $0x6e681d6a // bsl v10, v11, v8
+	FMOVQ 160(R19), F0
+	FMOVQ 160(R19), F8
+	WORD $0x6ea0e420 // fcmgt v0, v1, v0
+	WORD $0x6ea8e548 // fcmgt v8, v10, v8
+	VMOV V8.B16, V9.B16
+	FMOVQ 160(R19), F8
+	FMOVQ 160(R19), F11
+	WORD $0x6e611d00 // bsl v0, v8, v1
+	WORD $0x6e6a1d69 // bsl v9, v11, v10
 	WORD $0x4ea1b800 // fcvtzs v0, v0
-	WORD $0x4ea1b821 // fcvtzs v1, v1
+	WORD $0x4ea1b921 // fcvtzs v1, v9
 	WORD $0x4e21d800 // scvtf v0, v0
 	WORD $0x4e21d821 // scvtf v1, v1
 	WORD $0x4e22e448 // fcmeq v8, v2, v2
-	WORD $0x4e23e46a // fcmeq v10, v3, v3
-	FMOVQ 160(R19), F9
-	FMOVQ 160(R19), F11
-	WORD $0x4ea96c42 // smin v2, v2, v9
-	WORD $0x4eab6c69 // smin v9, v3, v11
-	FMOVQ 176(R19), F3
-	FMOVQ 176(R19), F11
-	WORD $0x6ea36c42 // umin v2, v2, v3
-	WORD $0x6eab6d23 // umin v3, v9, v11
+	WORD $0x4e23e469 // fcmeq v9, v3, v3
 	WORD $0x4e281c42 // and v2, v2, v8
-	WORD $0x4e2a1c63 // and v3, v3, v10
+	WORD $0x4e291c68 // and v8, v3, v9
+	VMOVI $0, V3.B16
+	VMOVI $0, V9.B16
+	WORD $0x6ea2e463 // fcmgt v3, v3, v2
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	VMOV V9.B16, V10.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V11.B16
+	WORD $0x6e621d23 // bsl v3, v9, v2
+	WORD $0x6e681d6a // bsl v10, v11, v8
+	FMOVQ 160(R19), F2
+	FMOVQ 160(R19), F8
+	WORD $0x6ea2e462 // fcmgt v2, v3, v2
+	WORD $0x6ea8e548 // fcmgt v8, v10, v8
+	VMOV V8.B16, V9.B16
+	FMOVQ 160(R19), F8
+	FMOVQ 160(R19), F11
+	WORD $0x6e631d02 // bsl v2, v8, v3
+	WORD $0x6e6a1d69 // bsl v9, v11, v10
 	WORD $0x4ea1b842 // fcvtzs v2, v2
-	WORD $0x4ea1b863 // fcvtzs v3, v3
+	WORD $0x4ea1b923 // fcvtzs v3, v9
 	WORD $0x4e21d842 // scvtf v2, v2
 	WORD $0x4e21d863 // scvtf v3, v3
 	WORD $0x4e24e488 // fcmeq v8, v4, v4
-	WORD $0x4e25e4aa // fcmeq v10, v5, v5
-	FMOVQ 160(R19), F9
-	FMOVQ 160(R19), F11
-	WORD $0x4ea96c84 // smin v4, v4, v9
-	WORD $0x4eab6ca9 // smin v9, v5, v11
-	FMOVQ 176(R19), F5
-	FMOVQ 176(R19), F11
-	WORD $0x6ea56c84 // umin v4, v4, v5
-	WORD $0x6eab6d25 // umin v5, v9, v11
+	WORD $0x4e25e4a9 // fcmeq v9, v5, v5
 	WORD $0x4e281c84 // and v4, v4, v8
-	WORD $0x4e2a1ca5 // and v5, v5, v10
+	WORD $0x4e291ca8 // and v8, v5, v9
+	VMOVI $0, V5.B16
+	VMOVI $0, V9.B16
+	WORD $0x6ea4e4a5 // fcmgt v5, v5, v4
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	VMOV V9.B16, V10.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V11.B16
+	WORD $0x6e641d25 // bsl v5, v9, v4
+	WORD $0x6e681d6a // bsl v10, v11, v8
+	FMOVQ 160(R19), F4
+	FMOVQ 160(R19), F8
+	WORD $0x6ea4e4a4 // fcmgt v4, v5, v4
+	WORD $0x6ea8e548 // fcmgt v8, v10, v8
+	VMOV V8.B16, V9.B16
+	FMOVQ 160(R19), F8
+	FMOVQ 160(R19), F11
+	WORD $0x6e651d04 // bsl v4, v8, v5
+	WORD $0x6e6a1d69 // bsl v9, v11, v10
 	WORD $0x4ea1b884 // fcvtzs v4, v4
-	WORD $0x4ea1b8a5 // fcvtzs v5, v5
+	WORD $0x4ea1b925 // fcvtzs v5, v9
 	WORD $0x4e21d884 // scvtf v4, v4
 	WORD $0x4e21d8a5 // scvtf v5, v5
 	WORD $0x4e26e4c8 // fcmeq v8, v6, v6
-	WORD $0x4e27e4ea // fcmeq v10, v7, v7
-	FMOVQ 160(R19), F9
-	FMOVQ 160(R19), F11
-	WORD $0x4ea96cc6 // smin v6, v6, v9
-	WORD $0x4eab6ce9 // smin v9, v7, v11
-	FMOVQ 176(R19), F7
-	FMOVQ 176(R19), F11
-	WORD $0x6ea76cc6 // umin v6, v6, v7
-	WORD $0x6eab6d27 // umin v7, v9, v11
+	WORD $0x4e27e4e9 // fcmeq v9, v7, v7
 	WORD $0x4e281cc6 // and v6, v6, v8
-	WORD $0x4e2a1ce7 // and v7, v7, v10
+	WORD $0x4e291ce8 // and v8, v7, v9
+	VMOVI $0, V7.B16
+	VMOVI $0, V9.B16
+	WORD $0x6ea6e4e7 // fcmgt v7, v7, v6
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	VMOV V9.B16, V10.B16
+	VMOVI $0, V9.B16
+	VMOVI $0, V11.B16
+	WORD $0x6e661d27 // bsl v7, v9, v6
+	WORD $0x6e681d6a // bsl v10, v11, v8
+	FMOVQ 160(R19), F6
+	FMOVQ 160(R19), F8
+	WORD $0x6ea6e4e6 // fcmgt v6, v7, v6
+	WORD $0x6ea8e548 // fcmgt v8, v10, v8
+	VMOV V8.B16, V9.B16
+	FMOVQ 160(R19), F8
+	FMOVQ 160(R19), F11
+	WORD $0x6e671d06 // bsl v6, v8, v7
+	WORD $0x6e6a1d69 // bsl v9, v11, v10
 	WORD $0x4ea1b8c6 // fcvtzs v6, v6
-	WORD $0x4ea1b8e7 // fcvtzs v7, v7
+	WORD $0x4ea1b927 // fcvtzs v7, v9
 	WORD $0x4e21d8c6 // scvtf v6, v6
 	WORD $0x4e21d8e7 // scvtf v7, v7
 	B round8
@@ -1607,6 +1647,113 @@ endif52:
 	BGE endif61
 	CMP $46, R8
 	BGE endif62
+	// Int8
+	WORD $0x4e20e408 // fcmeq v8, v0, v0
+	WORD $0x4e21e429 // fcmeq v9, v1, v1
+	WORD $0x4e281c00 // and v0, v0, v8
+	WORD $0x4e291c28 // and v8, v1, v9
+	FMOVQ 176(R19), F1
+	FMOVQ 176(R19), F9
+	WORD $0x6ea0e421 // fcmgt v1, v1, v0
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	VMOV V9.B16, V10.B16
+	FMOVQ 176(R19), F9
+	FMOVQ 176(R19), F11
+	WORD $0x6e601d21 // bsl v1, v9, v0
+	WORD $0x6e681d6a // bsl v10, v11, v8
+	FMOVQ 192(R19), F0
+	FMOVQ 192(R19), F8
+	WORD $0x6ea0e420 // fcmgt v0, v1, v0
+	WORD $0x6ea8e548 // fcmgt v8, v10, v8
+	VMOV V8.B16, V9.B16
+	FMOVQ 192(R19), F8
+	FMOVQ 192(R19), F11
+	WORD $0x6e611d00 // bsl v0, v8, v1
+	WORD $0x6e6a1d69 // bsl v9, v11, v10
+	WORD $0x4ea1b800 // fcvtzs v0, v0
+	WORD $0x4ea1b921 // fcvtzs v1, v9
+	WORD $0x4e21d800 // scvtf v0, v0
+	WORD $0x4e21d821 // scvtf v1, v1
+	WORD $0x4e22e448 // fcmeq v8, v2, v2
+	WORD $0x4e23e469 // fcmeq v9, v3, v3
+	WORD $0x4e281c42 // and v2, v2, v8
+	WORD $0x4e291c68 // and v8, v3, v9
+	FMOVQ 176(R19), F3
+	FMOVQ 176(R19), F9
+	WORD $0x6ea2e463 // fcmgt v3, v3, v2
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	VMOV V9.B16, V10.B16
+	FMOVQ 176(R19), F9
+	FMOVQ 176(R19), F11
+	WORD $0x6e621d23 // bsl v3, v9, v2
+	WORD $0x6e681d6a // bsl v10, v11, v8
+	FMOVQ 192(R19), F2
+	FMOVQ 192(R19), F8
+	WORD $0x6ea2e462 // fcmgt v2, v3, v2
+	WORD $0x6ea8e548 // fcmgt v8, v10, v8
+	VMOV V8.B16, V9.B16
+	FMOVQ 192(R19), F8
+	FMOVQ 192(R19), F11
+	WORD $0x6e631d02 // bsl v2, v8, v3
+	WORD $0x6e6a1d69 // bsl v9, v11, v10
+	WORD $0x4ea1b842 // fcvtzs v2, v2
+	WORD $0x4ea1b923 // fcvtzs v3, v9
+	WORD $0x4e21d842 // scvtf v2, v2
+	WORD $0x4e21d863 // scvtf v3, v3
+	WORD $0x4e24e488 // fcmeq v8, v4, v4
+	WORD $0x4e25e4a9 // fcmeq v9, v5, v5
+	WORD $0x4e281c84 // and v4, v4, v8
+	WORD $0x4e291ca8 // and v8, v5, v9
+	FMOVQ 176(R19), F5
+	FMOVQ 176(R19), F9
+	WORD $0x6ea4e4a5 // fcmgt v5, v5, v4
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	VMOV V9.B16, V10.B16
+	FMOVQ 176(R19), F9
+	FMOVQ 176(R19), F11
+	WORD $0x6e641d25 // bsl v5, v9, v4
+	WORD $0x6e681d6a // bsl v10, v11, v8
+	FMOVQ 192(R19), F4
+	FMOVQ 192(R19), F8
+	WORD $0x6ea4e4a4 // fcmgt v4, v5, v4
+	WORD $0x6ea8e548 // fcmgt v8, v10, v8
+	VMOV V8.B16, V9.B16
+	FMOVQ 192(R19), F8
+	FMOVQ 192(R19), F11
+	WORD $0x6e651d04 // bsl v4, v8, v5
+	WORD $0x6e6a1d69 // bsl v9, v11, v10
+	WORD $0x4ea1b884 // fcvtzs v4, v4
+	WORD $0x4ea1b925 // fcvtzs v5, v9
+	WORD $0x4e21d884 // scvtf v4, v4
+	WORD $0x4e21d8a5 // scvtf v5, v5
+	WORD $0x4e26e4c8 // fcmeq v8, v6, v6
+	WORD $0x4e27e4e9 // fcmeq v9, v7, v7
+	WORD $0x4e281cc6 // and v6, v6, v8
+	WORD $0x4e291ce8 // and v8, v7, v9
+	FMOVQ 176(R19), F7
+	FMOVQ 176(R19), F9
+	WORD $0x6ea6e4e7 // fcmgt v7, v7, v6
+	WORD $0x6ea8e529 // fcmgt v9, v9, v8
+	VMOV V9.B16, V10.B16
+	FMOVQ 176(R19), F9
+	FMOVQ 176(R19), F11
+	WORD $0x6e661d27 // bsl v7, v9, v6
+	WORD $0x6e681d6a // bsl v10, v11, v8
+	FMOVQ 192(R19), F6
+	FMOVQ 192(R19), F8
+	WORD $0x6ea6e4e6 // fcmgt v6, v7, v6
+	WORD $0x6ea8e548 // fcmgt v8, v10, v8
+	VMOV V8.B16, V9.B16
+	FMOVQ 192(R19), F8
+	FMOVQ 192(R19), F11
+	WORD $0x6e671d06 // bsl v6, v8, v7
+	WORD $0x6e6a1d69 // bsl v9, v11, v10
+	WORD $0x4ea1b8c6 // fcvtzs v6, v6
+	WORD $0x4ea1b927 // fcvtzs v7, v9
+	WORD $0x4e21d8c6 // scvtf v6, v6
+	WORD $0x4e21d8e7 // scvtf v7, v7
+	B round8
+endif62:
 	// RoundBFloat
 	WORD $0x6f300408 // ushr(16) v8, v0
 	WORD $0x6f30042a // ushr(16) v10, v1
@@ -1701,57 +1848,59 @@ endif52:
 	WORD $0x4f3054c6 // shl(16) v6, v6
 	WORD $0x4f305547 // shl(16) v7, v10
 	B round8
-endif62:
+endif61:
+	CMP $48, R8
+	BGE endif63
 	// Exp
-	FMOVQ 192(R19), F8
-	FMOVQ 192(R19), F9
+	FMOVQ 208(R19), F8
+	FMOVQ 208(R19), F9
 	WORD $0x6ea8e408 // fcmgt v8, v0, v8
 	WORD $0x6ea9e429 // fcmgt v9, v1, v9
 	VMOV V9.B16, V10.B16
-	FMOVQ 192(R19), F9
-	FMOVQ 192(R19), F11
+	FMOVQ 208(R19), F9
+	FMOVQ 208(R19), F11
 	WORD $0x6e601d28 // bsl v8, v9, v0
 	WORD $0x6e611d6a // bsl v10, v11, v1
-	FMOVQ 208(R19), F0
-	FMOVQ 208(R19), F1
+	FMOVQ 224(R19), F0
+	FMOVQ 224(R19), F1
 	WORD $0x6ea8e400 // fcmgt v0, v0, v8
 	WORD $0x6eaae421 // fcmgt v1, v1, v10
 	VMOV V1.B16, V9.B16
-	FMOVQ 208(R19), F1
-	FMOVQ 208(R19), F11
+	FMOVQ 224(R19), F1
+	FMOVQ 224(R19), F11
 	WORD $0x6e681c20 // bsl v0, v1, v8
 	WORD $0x6e6a1d69 // bsl v9, v11, v10
-	FMOVQ 224(R19), F1
-	FMOVQ 224(R19), F8
+	FMOVQ 240(R19), F1
+	FMOVQ 240(R19), F8
 	WORD $0x6e21dc01 // fmul v1, v0, v1
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x4e218821 // frintn v1, v1
 	WORD $0x4e218908 // frintn v8, v8
 	VMOV V9.B16, V10.B16
-	FMOVQ 240(R19), F9
-	FMOVQ 240(R19), F11
-	WORD $0x4e29cc20 // fmla v0, v1, v9
-	WORD $0x4e2bcd0a // fmla v10, v8, v11
 	FMOVQ 256(R19), F9
 	FMOVQ 256(R19), F11
 	WORD $0x4e29cc20 // fmla v0, v1, v9
 	WORD $0x4e2bcd0a // fmla v10, v8, v11
 	FMOVQ 272(R19), F9
-	FMOVQ 272(R19), F12
-	FMOVQ 288(R19), F11
-	FMOVQ 288(R19), F13
-	WORD $0x4e20cd69 // fmla v9, v11, v0
-	WORD $0x4e2acdac // fmla v12, v13, v10
+	FMOVQ 272(R19), F11
+	WORD $0x4e29cc20 // fmla v0, v1, v9
+	WORD $0x4e2bcd0a // fmla v10, v8, v11
+	FMOVQ 288(R19), F9
+	FMOVQ 288(R19), F12
 	FMOVQ 304(R19), F11
 	FMOVQ 304(R19), F13
-	WORD $0x4e20cd2b // fmla v11, v9, v0
-	WORD $0x4e2acd8d // fmla v13, v12, v10
-	FMOVQ 320(R19), F9
-	FMOVQ 320(R19), F12
 	WORD $0x4e20cd69 // fmla v9, v11, v0
 	WORD $0x4e2acdac // fmla v12, v13, v10
-	FMOVQ 336(R19), F11
-	FMOVQ 336(R19), F13
+	FMOVQ 320(R19), F11
+	FMOVQ 320(R19), F13
+	WORD $0x4e20cd2b // fmla v11, v9, v0
+	WORD $0x4e2acd8d // fmla v13, v12, v10
+	FMOVQ 336(R19), F9
+	FMOVQ 336(R19), F12
+	WORD $0x4e20cd69 // fmla v9, v11, v0
+	WORD $0x4e2acdac // fmla v12, v13, v10
+	FMOVQ 352(R19), F11
+	FMOVQ 352(R19), F13
 	WORD $0x4e20cd2b // fmla v11, v9, v0
 	WORD $0x4e2acd8d // fmla v13, v12, v10
 	FMOVQ 32(R19), F9
@@ -1764,8 +1913,8 @@ endif62:
 	WORD $0x4e2acd8d // fmla v13, v12, v10
 	WORD $0x4ea1b820 // fcvtzs v0, v1
 	WORD $0x4ea1b908 // fcvtzs v8, v8
-	FMOVQ 352(R19), F1
-	FMOVQ 352(R19), F9
+	FMOVQ 368(R19), F1
+	FMOVQ 368(R19), F9
 	WORD $0x4ea18400 // add v0, v0, v1
 	WORD $0x4ea98509 // add v9, v8, v9
 	WORD $0x4f3f0401 // sshr(1) v1, v0
@@ -1780,55 +1929,55 @@ endif62:
 	WORD $0x4f375421 // shl(23) v1, v1
 	WORD $0x6e20dd00 // fmul v0, v8, v0
 	WORD $0x6e21dd61 // fmul v1, v11, v1
-	FMOVQ 192(R19), F8
-	FMOVQ 192(R19), F9
+	FMOVQ 208(R19), F8
+	FMOVQ 208(R19), F9
 	WORD $0x6ea8e448 // fcmgt v8, v2, v8
 	WORD $0x6ea9e469 // fcmgt v9, v3, v9
 	VMOV V9.B16, V10.B16
-	FMOVQ 192(R19), F9
-	FMOVQ 192(R19), F11
+	FMOVQ 208(R19), F9
+	FMOVQ 208(R19), F11
 	WORD $0x6e621d28 // bsl v8, v9, v2
 	WORD $0x6e631d6a // bsl v10, v11, v3
-	FMOVQ 208(R19), F2
-	FMOVQ 208(R19), F3
+	FMOVQ 224(R19), F2
+	FMOVQ 224(R19), F3
 	WORD $0x6ea8e442 // fcmgt v2, v2, v8
 	WORD $0x6eaae463 // fcmgt v3, v3, v10
 	VMOV V3.B16, V9.B16
-	FMOVQ 208(R19), F3
-	FMOVQ 208(R19), F11
+	FMOVQ 224(R19), F3
+	FMOVQ 224(R19), F11
 	WORD $0x6e681c62 // bsl v2, v3, v8
 	WORD $0x6e6a1d69 // bsl v9, v11, v10
-	FMOVQ 224(R19), F3
-	FMOVQ 224(R19), F8
+	FMOVQ 240(R19), F3
+	FMOVQ 240(R19), F8
 	WORD $0x6e23dc43 // fmul v3, v2, v3
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x4e218863 // frintn v3, v3
 	WORD $0x4e218908 // frintn v8, v8
 	VMOV V9.B16, V10.B16
-	FMOVQ 240(R19), F9
-	FMOVQ 240(R19), F11
-	WORD $0x4e29cc62 // fmla v2, v3, v9
-	WORD $0x4e2bcd0a // fmla v10, v8, v11
 	FMOVQ 256(R19), F9
 	FMOVQ 256(R19), F11
 	WORD $0x4e29cc62 // fmla v2, v3, v9
 	WORD $0x4e2bcd0a // fmla v10, v8, v11
 	FMOVQ 272(R19), F9
-	FMOVQ 272(R19), F12
-	FMOVQ 288(R19), F11
-	FMOVQ 288(R19), F13
-	WORD $0x4e22cd69 // fmla v9, v11, v2
-	WORD $0x4e2acdac // fmla v12, v13, v10
+	FMOVQ 272(R19), F11
+	WORD $0x4e29cc62 // fmla v2, v3, v9
+	WORD $0x4e2bcd0a // fmla v10, v8, v11
+	FMOVQ 288(R19), F9
+	FMOVQ 288(R19), F12
 	FMOVQ 304(R19), F11
 	FMOVQ 304(R19), F13
-	WORD $0x4e22cd2b // fmla v11, v9, v2
-	WORD $0x4e2acd8d // fmla v13, v12, v10
-	FMOVQ 320(R19), F9
-	FMOVQ 320(R19), F12
 	WORD $0x4e22cd69 // fmla v9, v11, v2
 	WORD $0x4e2acdac // fmla v12, v13, v10
-	FMOVQ 336(R19), F11
-	FMOVQ 336(R19), F13
+	FMOVQ 320(R19), F11
+	FMOVQ 320(R19), F13
+	WORD $0x4e22cd2b // fmla v11, v9, v2
+	WORD $0x4e2acd8d // fmla v13, v12, v10
+	FMOVQ 336(R19), F9
+	FMOVQ 336(R19), F12
+	WORD $0x4e22cd69 // fmla v9, v11, v2
+	WORD $0x4e2acdac // fmla v12, v13, v10
+	FMOVQ 352(R19), F11
+	FMOVQ 352(R19), F13
 	WORD $0x4e22cd2b // fmla v11, v9, v2
 	WORD $0x4e2acd8d // fmla v13, v12, v10
 	FMOVQ 32(R19), F9
@@ -1841,8 +1990,8 @@ endif62:
 	WORD $0x4e2acd8d // fmla v13, v12, v10
 	WORD $0x4ea1b862 // fcvtzs v2, v3
 	WORD $0x4ea1b908 // fcvtzs v8, v8
-	FMOVQ 352(R19), F3
-	FMOVQ 352(R19), F9
+	FMOVQ 368(R19), F3
+	FMOVQ 368(R19), F9
 	WORD $0x4ea38442 // add v2, v2, v3
 	WORD $0x4ea98509 // add v9, v8, v9
 	WORD $0x4f3f0443 // sshr(1) v3, v2
@@ -1857,55 +2006,55 @@ endif62:
 	WORD $0x4f375463 // shl(23) v3, v3
 	WORD $0x6e22dd02 // fmul v2, v8, v2
 	WORD $0x6e23dd63 // fmul v3, v11, v3
-	FMOVQ 192(R19), F8
-	FMOVQ 192(R19), F9
+	FMOVQ 208(R19), F8
+	FMOVQ 208(R19), F9
 	WORD $0x6ea8e488 // fcmgt v8, v4, v8
 	WORD $0x6ea9e4a9 // fcmgt v9, v5, v9
 	VMOV V9.B16, V10.B16
-	FMOVQ 192(R19), F9
-	FMOVQ 192(R19), F11
+	FMOVQ 208(R19), F9
+	FMOVQ 208(R19), F11
 	WORD $0x6e641d28 // bsl v8, v9, v4
 	WORD $0x6e651d6a // bsl v10, v11, v5
-	FMOVQ 208(R19), F4
-	FMOVQ 208(R19), F5
+	FMOVQ 224(R19), F4
+	FMOVQ 224(R19), F5
 	WORD $0x6ea8e484 // fcmgt v4, v4, v8
 	WORD $0x6eaae4a5 // fcmgt v5, v5, v10
 	VMOV V5.B16, V9.B16
-	FMOVQ 208(R19), F5
-	FMOVQ 208(R19), F11
+	FMOVQ 224(R19), F5
+	FMOVQ 224(R19), F11
 	WORD $0x6e681ca4 // bsl v4, v5, v8
 	WORD $0x6e6a1d69 // bsl v9, v11, v10
-	FMOVQ 224(R19), F5
-	FMOVQ 224(R19), F8
+	FMOVQ 240(R19), F5
+	FMOVQ 240(R19), F8
 	WORD $0x6e25dc85 // fmul v5, v4, v5
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x4e2188a5 // frintn v5, v5
 	WORD $0x4e218908 // frintn v8, v8
 	VMOV V9.B16, V10.B16
-	FMOVQ 240(R19), F9
-	FMOVQ 240(R19), F11
-	WORD $0x4e29cca4 // fmla v4, v5, v9
-	WORD $0x4e2bcd0a // fmla v10, v8, v11
 	FMOVQ 256(R19), F9
 	FMOVQ 256(R19), F11
 	WORD $0x4e29cca4 // fmla v4, v5, v9
 	WORD $0x4e2bcd0a // fmla v10, v8, v11
 	FMOVQ 272(R19), F9
-	FMOVQ 272(R19), F12
-	FMOVQ 288(R19), F11
-	FMOVQ 288(R19), F13
-	WORD $0x4e24cd69 // fmla v9, v11, v4
-	WORD $0x4e2acdac // fmla v12, v13, v10
+	FMOVQ 272(R19), F11
+	WORD $0x4e29cca4 // fmla v4, v5, v9
+	WORD $0x4e2bcd0a // fmla v10, v8, v11
+	FMOVQ 288(R19), F9
+	FMOVQ 288(R19), F12
 	FMOVQ 304(R19), F11
 	FMOVQ 304(R19), F13
-	WORD $0x4e24cd2b // fmla v11, v9, v4
-	WORD $0x4e2acd8d // fmla v13, v12, v10
-	FMOVQ 320(R19), F9
-	FMOVQ 320(R19), F12
 	WORD $0x4e24cd69 // fmla v9, v11, v4
 	WORD $0x4e2acdac // fmla v12, v13, v10
-	FMOVQ 336(R19), F11
-	FMOVQ 336(R19), F13
+	FMOVQ 320(R19), F11
+	FMOVQ 320(R19), F13
+	WORD $0x4e24cd2b // fmla v11, v9, v4
+	WORD $0x4e2acd8d // fmla v13, v12, v10
+	FMOVQ 336(R19), F9
+	FMOVQ 336(R19), F12
+	WORD $0x4e24cd69 // fmla v9, v11, v4
+	WORD $0x4e2acdac // fmla v12, v13, v10
+	FMOVQ 352(R19), F11
+	FMOVQ 352(R19), F13
 	WORD $0x4e24cd2b // fmla v11, v9, v4
 	WORD $0x4e2acd8d // fmla v13, v12, v10
 	FMOVQ 32(R19), F9
@@ -1918,8 +2067,8 @@ endif62:
 	WORD $0x4e2acd8d // fmla v13, v12, v10
 	WORD $0x4ea1b8a4 // fcvtzs v4, v5
 	WORD $0x4ea1b908 // fcvtzs v8, v8
-	FMOVQ 352(R19), F5
-	FMOVQ 352(R19), F9
+	FMOVQ 368(R19), F5
+	FMOVQ 368(R19), F9
 	WORD $0x4ea58484 // add v4, v4, v5
 	WORD $0x4ea98509 // add v9, v8, v9
 	WORD $0x4f3f0485 // sshr(1) v5, v4
@@ -1934,55 +2083,55 @@ endif62:
 	WORD $0x4f3754a5 // shl(23) v5, v5
 	WORD $0x6e24dd04 // fmul v4, v8, v4
 	WORD $0x6e25dd65 // fmul v5, v11, v5
-	FMOVQ 192(R19), F8
-	FMOVQ 192(R19), F9
+	FMOVQ 208(R19), F8
+	FMOVQ 208(R19), F9
 	WORD $0x6ea8e4c8 // fcmgt v8, v6, v8
 	WORD $0x6ea9e4e9 // fcmgt v9, v7, v9
 	VMOV V9.B16, V10.B16
-	FMOVQ 192(R19), F9
-	FMOVQ 192(R19), F11
+	FMOVQ 208(R19), F9
+	FMOVQ 208(R19), F11
 	WORD $0x6e661d28 // bsl v8, v9, v6
 	WORD $0x6e671d6a // bsl v10, v11, v7
-	FMOVQ 208(R19), F6
-	FMOVQ 208(R19), F7
+	FMOVQ 224(R19), F6
+	FMOVQ 224(R19), F7
 	WORD $0x6ea8e4c6 // fcmgt v6, v6, v8
 	WORD $0x6eaae4e7 // fcmgt v7, v7, v10
 	VMOV V7.B16, V9.B16
-	FMOVQ 208(R19), F7
-	FMOVQ 208(R19), F11
+	FMOVQ 224(R19), F7
+	FMOVQ 224(R19), F11
 	WORD $0x6e681ce6 // bsl v6, v7, v8
 	WORD $0x6e6a1d69 // bsl v9, v11, v10
-	FMOVQ 224(R19), F7
-	FMOVQ 224(R19), F8
+	FMOVQ 240(R19), F7
+	FMOVQ 240(R19), F8
 	WORD $0x6e27dcc7 // fmul v7, v6, v7
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x4e2188e7 // frintn v7, v7
 	WORD $0x4e218908 // frintn v8, v8
 	VMOV V9.B16, V10.B16
-	FMOVQ 240(R19), F9
-	FMOVQ 240(R19), F11
-	WORD $0x4e29cce6 // fmla v6, v7, v9
-	WORD $0x4e2bcd0a // fmla v10, v8, v11
 	FMOVQ 256(R19), F9
 	FMOVQ 256(R19), F11
 	WORD $0x4e29cce6 // fmla v6, v7, v9
 	WORD $0x4e2bcd0a // fmla v10, v8, v11
 	FMOVQ 272(R19), F9
-	FMOVQ 272(R19), F12
-	FMOVQ 288(R19), F11
-	FMOVQ 288(R19), F13
-	WORD $0x4e26cd69 // fmla v9, v11, v6
-	WORD $0x4e2acdac // fmla v12, v13, v10
+	FMOVQ 272(R19), F11
+	WORD $0x4e29cce6 // fmla v6, v7, v9
+	WORD $0x4e2bcd0a // fmla v10, v8, v11
+	FMOVQ 288(R19), F9
+	FMOVQ 288(R19), F12
 	FMOVQ 304(R19), F11
 	FMOVQ 304(R19), F13
-	WORD $0x4e26cd2b // fmla v11, v9, v6
-	WORD $0x4e2acd8d // fmla v13, v12, v10
-	FMOVQ 320(R19), F9
-	FMOVQ 320(R19), F12
 	WORD $0x4e26cd69 // fmla v9, v11, v6
 	WORD $0x4e2acdac // fmla v12, v13, v10
-	FMOVQ 336(R19), F11
-	FMOVQ 336(R19), F13
+	FMOVQ 320(R19), F11
+	FMOVQ 320(R19), F13
+	WORD $0x4e26cd2b // fmla v11, v9, v6
+	WORD $0x4e2acd8d // fmla v13, v12, v10
+	FMOVQ 336(R19), F9
+	FMOVQ 336(R19), F12
+	WORD $0x4e26cd69 // fmla v9, v11, v6
+	WORD $0x4e2acdac // fmla v12, v13, v10
+	FMOVQ 352(R19), F11
+	FMOVQ 352(R19), F13
 	WORD $0x4e26cd2b // fmla v11, v9, v6
 	WORD $0x4e2acd8d // fmla v13, v12, v10
 	FMOVQ 32(R19), F9
@@ -1995,8 +2144,8 @@ endif62:
 	WORD $0x4e2acd8d // fmla v13, v12, v10
 	WORD $0x4ea1b8e6 // fcvtzs v6, v7
 	WORD $0x4ea1b908 // fcvtzs v8, v8
-	FMOVQ 352(R19), F7
-	FMOVQ 352(R19), F9
+	FMOVQ 368(R19), F7
+	FMOVQ 368(R19), F9
 	WORD $0x4ea784c6 // add v6, v6, v7
 	WORD $0x4ea98509 // add v9, v8, v9
 	WORD $0x4f3f04c7 // sshr(1) v7, v6
@@ -2012,24 +2161,22 @@ endif62:
 	WORD $0x6e26dd06 // fmul v6, v8, v6
 	WORD $0x6e27dd67 // fmul v7, v11, v7
 	B round8
-endif61:
-	CMP $48, R8
-	BGE endif63
+endif63:
 	// Log
-	FMOVQ 368(R19), F8
-	FMOVQ 368(R19), F9
+	FMOVQ 384(R19), F8
+	FMOVQ 384(R19), F9
 	WORD $0x6ea0e508 // fcmgt v8, v8, v0
 	WORD $0x6ea1e52b // fcmgt v11, v9, v1
-	FMOVQ 384(R19), F9
-	FMOVQ 384(R19), F10
+	FMOVQ 400(R19), F9
+	FMOVQ 400(R19), F10
 	WORD $0x6e29dc09 // fmul v9, v0, v9
 	WORD $0x6e2adc2c // fmul v12, v1, v10
 	VMOV V8.B16, V10.B16
 	VMOV V11.B16, V13.B16
 	WORD $0x6e601d2a // bsl v10, v9, v0
 	WORD $0x6e611d8d // bsl v13, v12, v1
-	FMOVQ 400(R19), F9
-	FMOVQ 400(R19), F12
+	FMOVQ 416(R19), F9
+	FMOVQ 416(R19), F12
 	WORD $0x6ea98549 // sub v9, v10, v9
 	WORD $0x6eac85ac // sub v12, v13, v12
 	WORD $0x4f290529 // sshr(23) v9, v9
@@ -2044,50 +2191,50 @@ endif61:
 	WORD $0x4eafd5ac // fsub v12, v13, v15
 	WORD $0x4e21d929 // scvtf v9, v9
 	WORD $0x4e21d9ce // scvtf v14, v14
-	FMOVQ 416(R19), F13
-	FMOVQ 416(R19), F15
+	FMOVQ 432(R19), F13
+	FMOVQ 432(R19), F15
 	WORD $0x4e281da8 // and v8, v13, v8
 	WORD $0x4e2b1deb // and v11, v15, v11
 	WORD $0x4ea8d528 // fsub v8, v9, v8
 	WORD $0x4eabd5cd // fsub v13, v14, v11
-	FMOVQ 432(R19), F9
-	FMOVQ 432(R19), F14
-	FMOVQ 448(R19), F11
-	FMOVQ 448(R19), F15
-	WORD $0x4e2acd69 // fmla v9, v11, v10
-	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 448(R19), F9
+	FMOVQ 448(R19), F14
 	FMOVQ 464(R19), F11
 	FMOVQ 464(R19), F15
-	WORD $0x4e2acd2b // fmla v11, v9, v10
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 480(R19), F9
-	FMOVQ 480(R19), F14
 	WORD $0x4e2acd69 // fmla v9, v11, v10
 	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 496(R19), F11
-	FMOVQ 496(R19), F15
+	FMOVQ 480(R19), F11
+	FMOVQ 480(R19), F15
 	WORD $0x4e2acd2b // fmla v11, v9, v10
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 512(R19), F9
-	FMOVQ 512(R19), F14
+	FMOVQ 496(R19), F9
+	FMOVQ 496(R19), F14
 	WORD $0x4e2acd69 // fmla v9, v11, v10
 	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 528(R19), F11
-	FMOVQ 528(R19), F15
+	FMOVQ 512(R19), F11
+	FMOVQ 512(R19), F15
 	WORD $0x4e2acd2b // fmla v11, v9, v10
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 544(R19), F9
-	FMOVQ 544(R19), F14
+	FMOVQ 528(R19), F9
+	FMOVQ 528(R19), F14
 	WORD $0x4e2acd69 // fmla v9, v11, v10
 	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 560(R19), F11
-	FMOVQ 560(R19), F15
+	FMOVQ 544(R19), F11
+	FMOVQ 544(R19), F15
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 560(R19), F9
+	FMOVQ 560(R19), F14
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 576(R19), F11
+	FMOVQ 576(R19), F15
 	WORD $0x4e2acd2b // fmla v11, v9, v10
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
 	WORD $0x6e2add69 // fmul v9, v11, v10
 	WORD $0x6e2cddee // fmul v14, v15, v12
-	FMOVQ 576(R19), F11
-	FMOVQ 576(R19), F15
+	FMOVQ 592(R19), F11
+	FMOVQ 592(R19), F15
 	WORD $0x6e2bdd0b // fmul v11, v8, v11
 	WORD $0x6e2fddaf // fmul v15, v13, v15
 	WORD $0x4e2acd2b // fmla v11, v9, v10
@@ -2095,8 +2242,8 @@ endif61:
 	WORD $0x4e2bd549 // fadd v9, v10, v11
 	WORD $0x4e2fd58a // fadd v10, v12, v15
 	VMOV V10.B16, V11.B16
-	FMOVQ 592(R19), F10
-	FMOVQ 592(R19), F12
+	FMOVQ 608(R19), F10
+	FMOVQ 608(R19), F12
 	WORD $0x4e2acd09 // fmla v9, v8, v10
 	WORD $0x4e2ccdab // fmla v11, v13, v12
 	FMOVQ 112(R19), F8
@@ -2110,8 +2257,8 @@ endif61:
 	WORD $0x6ea0e529 // fcmgt v9, v9, v0
 	WORD $0x6ea1e56b // fcmgt v11, v11, v1
 	VMOV V11.B16, V12.B16
-	FMOVQ 608(R19), F11
-	FMOVQ 608(R19), F13
+	FMOVQ 624(R19), F11
+	FMOVQ 624(R19), F13
 	WORD $0x6e681d69 // bsl v9, v11, v8
 	WORD $0x6e6a1dac // bsl v12, v13, v10
 	VMOVI $0, V8.B16
@@ -2124,20 +2271,20 @@ endif61:
 	WORD $0x6e691c20 // bsl v0, v1, v9
 	WORD $0x6e6c1d48 // bsl v8, v10, v12
 	VMOV V8.B16, V1.B16
-	FMOVQ 368(R19), F8
-	FMOVQ 368(R19), F9
+	FMOVQ 384(R19), F8
+	FMOVQ 384(R19), F9
 	WORD $0x6ea2e508 // fcmgt v8, v8, v2
 	WORD $0x6ea3e52b // fcmgt v11, v9, v3
-	FMOVQ 384(R19), F9
-	FMOVQ 384(R19), F10
+	FMOVQ 400(R19), F9
+	FMOVQ 400(R19), F10
 	WORD $0x6e29dc49 // fmul v9, v2, v9
 	WORD $0x6e2adc6c // fmul v12, v3, v10
 	VMOV V8.B16, V10.B16
 	VMOV V11.B16, V13.B16
 	WORD $0x6e621d2a // bsl v10, v9, v2
 	WORD $0x6e631d8d // bsl v13, v12, v3
-	FMOVQ 400(R19), F9
-	FMOVQ 400(R19), F12
+	FMOVQ 416(R19), F9
+	FMOVQ 416(R19), F12
 	WORD $0x6ea98549 // sub v9, v10, v9
 	WORD $0x6eac85ac // sub v12, v13, v12
 	WORD $0x4f290529 // sshr(23) v9, v9
@@ -2152,50 +2299,50 @@ endif61:
 	WORD $0x4eafd5ac // fsub v12, v13, v15
 	WORD $0x4e21d929 // scvtf v9, v9
 	WORD $0x4e21d9ce // scvtf v14, v14
-	FMOVQ 416(R19), F13
-	FMOVQ 416(R19), F15
+	FMOVQ 432(R19), F13
+	FMOVQ 432(R19), F15
 	WORD $0x4e281da8 // and v8, v13, v8
 	WORD $0x4e2b1deb // and v11, v15, v11
 	WORD $0x4ea8d528 // fsub v8, v9, v8
 	WORD $0x4eabd5cd // fsub v13, v14, v11
-	FMOVQ 432(R19), F9
-	FMOVQ 432(R19), F14
-	FMOVQ 448(R19), F11
-	FMOVQ 448(R19), F15
-	WORD $0x4e2acd69 // fmla v9, v11, v10
-	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 448(R19), F9
+	FMOVQ 448(R19), F14
 	FMOVQ 464(R19), F11
 	FMOVQ 464(R19), F15
-	WORD $0x4e2acd2b // fmla v11, v9, v10
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 480(R19), F9
-	FMOVQ 480(R19), F14
 	WORD $0x4e2acd69 // fmla v9, v11, v10
 	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 496(R19), F11
-	FMOVQ 496(R19), F15
+	FMOVQ 480(R19), F11
+	FMOVQ 480(R19), F15
 	WORD $0x4e2acd2b // fmla v11, v9, v10
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 512(R19), F9
-	FMOVQ 512(R19), F14
+	FMOVQ 496(R19), F9
+	FMOVQ 496(R19), F14
 	WORD $0x4e2acd69 // fmla v9, v11, v10
 	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 528(R19), F11
-	FMOVQ 528(R19), F15
+	FMOVQ 512(R19), F11
+	FMOVQ 512(R19), F15
 	WORD $0x4e2acd2b // fmla v11, v9, v10
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 544(R19), F9
-	FMOVQ 544(R19), F14
+	FMOVQ 528(R19), F9
+	FMOVQ 528(R19), F14
 	WORD $0x4e2acd69 // fmla v9, v11, v10
 	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 560(R19), F11
-	FMOVQ 560(R19), F15
+	FMOVQ 544(R19), F11
+	FMOVQ 544(R19), F15
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 560(R19), F9
+	FMOVQ 560(R19), F14
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 576(R19), F11
+	FMOVQ 576(R19), F15
 	WORD $0x4e2acd2b // fmla v11, v9, v10
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
 	WORD $0x6e2add69 // fmul v9, v11, v10
 	WORD $0x6e2cddee // fmul v14, v15, v12
-	FMOVQ 576(R19), F11
-	FMOVQ 576(R19), F15
+	FMOVQ 592(R19), F11
+	FMOVQ 592(R19), F15
 	WORD $0x6e2bdd0b // fmul v11, v8, v11
 	WORD $0x6e2fddaf // fmul v15, v13, v15
 	WORD $0x4e2acd2b // fmla v11, v9, v10
@@ -2203,8 +2350,8 @@ endif61:
 	WORD $0x4e2bd549 // fadd v9, v10, v11
 	WORD $0x4e2fd58a // fadd v10, v12, v15
 	VMOV V10.B16, V11.B16
-	FMOVQ 592(R19), F10
-	FMOVQ 592(R19), F12
+	FMOVQ 608(R19), F10
+	FMOVQ 608(R19), F12
 	WORD $0x4e2acd09 // fmla v9, v8, v10
 	WORD $0x4e2ccdab // fmla v11, v13, v12
 	FMOVQ 112(R19), F8
@@ -2218,8 +2365,8 @@ endif61:
 	WORD $0x6ea2e529 // fcmgt v9, v9, v2
 	WORD $0x6ea3e56b // fcmgt v11, v11, v3
 	VMOV V11.B16, V12.B16
-	FMOVQ 608(R19), F11
-	FMOVQ 608(R19), F13
+	FMOVQ 624(R19), F11
+	FMOVQ 624(R19), F13
 	WORD $0x6e681d69 // bsl v9, v11, v8
 	WORD $0x6e6a1dac // bsl v12, v13, v10
 	VMOVI $0, V8.B16
@@ -2232,20 +2379,20 @@ endif61:
 	WORD $0x6e691c62 // bsl v2, v3, v9
 	WORD $0x6e6c1d48 // bsl v8, v10, v12
 	VMOV V8.B16, V3.B16
-	FMOVQ 368(R19), F8
-	FMOVQ 368(R19), F9
+	FMOVQ 384(R19), F8
+	FMOVQ 384(R19), F9
 	WORD $0x6ea4e508 // fcmgt v8, v8, v4
 	WORD $0x6ea5e52b // fcmgt v11, v9, v5
-	FMOVQ 384(R19), F9
-	FMOVQ 384(R19), F10
+	FMOVQ 400(R19), F9
+	FMOVQ 400(R19), F10
 	WORD $0x6e29dc89 // fmul v9, v4, v9
 	WORD $0x6e2adcac // fmul v12, v5, v10
 	VMOV V8.B16, V10.B16
 	VMOV V11.B16, V13.B16
 	WORD $0x6e641d2a // bsl v10, v9, v4
 	WORD $0x6e651d8d // bsl v13, v12, v5
-	FMOVQ 400(R19), F9
-	FMOVQ 400(R19), F12
+	FMOVQ 416(R19), F9
+	FMOVQ 416(R19), F12
 	WORD $0x6ea98549 // sub v9, v10, v9
 	WORD $0x6eac85ac // sub v12, v13, v12
 	WORD $0x4f290529 // sshr(23) v9, v9
@@ -2260,50 +2407,50 @@ endif61:
 	WORD $0x4eafd5ac // fsub v12, v13, v15
 	WORD $0x4e21d929 // scvtf v9, v9
 	WORD $0x4e21d9ce // scvtf v14, v14
-	FMOVQ 416(R19), F13
-	FMOVQ 416(R19), F15
+	FMOVQ 432(R19), F13
+	FMOVQ 432(R19), F15
 	WORD $0x4e281da8 // and v8, v13, v8
 	WORD $0x4e2b1deb // and v11, v15, v11
 	WORD $0x4ea8d528 // fsub v8, v9, v8
 	WORD $0x4eabd5cd // fsub v13, v14, v11
-	FMOVQ 432(R19), F9
-	FMOVQ 432(R19), F14
-	FMOVQ 448(R19), F11
-	FMOVQ 448(R19), F15
-	WORD $0x4e2acd69 // fmla v9, v11, v10
-	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 448(R19), F9
+	FMOVQ 448(R19), F14
 	FMOVQ 464(R19), F11
 	FMOVQ 464(R19), F15
-	WORD $0x4e2acd2b // fmla v11, v9, v10
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 480(R19), F9
-	FMOVQ 480(R19), F14
 	WORD $0x4e2acd69 // fmla v9, v11, v10
 	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 496(R19), F11
-	FMOVQ 496(R19), F15
+	FMOVQ 480(R19), F11
+	FMOVQ 480(R19), F15
 	WORD $0x4e2acd2b // fmla v11, v9, v10
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 512(R19), F9
-	FMOVQ 512(R19), F14
+	FMOVQ 496(R19), F9
+	FMOVQ 496(R19), F14
 	WORD $0x4e2acd69 // fmla v9, v11, v10
 	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 528(R19), F11
-	FMOVQ 528(R19), F15
+	FMOVQ 512(R19), F11
+	FMOVQ 512(R19), F15
 	WORD $0x4e2acd2b // fmla v11, v9, v10
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 544(R19), F9
-	FMOVQ 544(R19), F14
+	FMOVQ 528(R19), F9
+	FMOVQ 528(R19), F14
 	WORD $0x4e2acd69 // fmla v9, v11, v10
 	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 560(R19), F11
-	FMOVQ 560(R19), F15
+	FMOVQ 544(R19), F11
+	FMOVQ 544(R19), F15
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 560(R19), F9
+	FMOVQ 560(R19), F14
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 576(R19), F11
+	FMOVQ 576(R19), F15
 	WORD $0x4e2acd2b // fmla v11, v9, v10
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
 	WORD $0x6e2add69 // fmul v9, v11, v10
 	WORD $0x6e2cddee // fmul v14, v15, v12
-	FMOVQ 576(R19), F11
-	FMOVQ 576(R19), F15
+	FMOVQ 592(R19), F11
+	FMOVQ 592(R19), F15
 	WORD $0x6e2bdd0b // fmul v11, v8, v11
 	WORD $0x6e2fddaf // fmul v15, v13, v15
 	WORD $0x4e2acd2b // fmla v11, v9, v10
@@ -2311,8 +2458,8 @@ endif61:
 	WORD $0x4e2bd549 // fadd v9, v10, v11
 	WORD $0x4e2fd58a // fadd v10, v12, v15
 	VMOV V10.B16, V11.B16
-	FMOVQ 592(R19), F10
-	FMOVQ 592(R19), F12
+	FMOVQ 608(R19), F10
+	FMOVQ 608(R19), F12
 	WORD $0x4e2acd09 // fmla v9, v8, v10
 	WORD $0x4e2ccdab // fmla v11, v13, v12
 	FMOVQ 112(R19), F8
@@ -2326,8 +2473,8 @@ endif61:
 	WORD $0x6ea4e529 // fcmgt v9, v9, v4
 	WORD $0x6ea5e56b // fcmgt v11, v11, v5
 	VMOV V11.B16, V12.B16
-	FMOVQ 608(R19), F11
-	FMOVQ 608(R19), F13
+	FMOVQ 624(R19), F11
+	FMOVQ 624(R19), F13
 	WORD $0x6e681d69 // bsl v9, v11, v8
 	WORD $0x6e6a1dac // bsl v12, v13, v10
 	VMOVI $0, V8.B16
@@ -2340,20 +2487,20 @@ endif61:
 	WORD $0x6e691ca4 // bsl v4, v5, v9
 	WORD $0x6e6c1d48 // bsl v8, v10, v12
 	VMOV V8.B16, V5.B16
-	FMOVQ 368(R19), F8
-	FMOVQ 368(R19), F9
+	FMOVQ 384(R19), F8
+	FMOVQ 384(R19), F9
 	WORD $0x6ea6e508 // fcmgt v8, v8, v6
 	WORD $0x6ea7e52b // fcmgt v11, v9, v7
-	FMOVQ 384(R19), F9
-	FMOVQ 384(R19), F10
+	FMOVQ 400(R19), F9
+	FMOVQ 400(R19), F10
 	WORD $0x6e29dcc9 // fmul v9, v6, v9
 	WORD $0x6e2adcec // fmul v12, v7, v10
 	VMOV V8.B16, V10.B16
 	VMOV V11.B16, V13.B16
 	WORD $0x6e661d2a // bsl v10, v9, v6
 	WORD $0x6e671d8d // bsl v13, v12, v7
-	FMOVQ 400(R19), F9
-	FMOVQ 400(R19), F12
+	FMOVQ 416(R19), F9
+	FMOVQ 416(R19), F12
 	WORD $0x6ea98549 // sub v9, v10, v9
 	WORD $0x6eac85ac // sub v12, v13, v12
 	WORD $0x4f290529 // sshr(23) v9, v9
@@ -2368,50 +2515,50 @@ endif61:
 	WORD $0x4eafd5ac // fsub v12, v13, v15
 	WORD $0x4e21d929 // scvtf v9, v9
 	WORD $0x4e21d9ce // scvtf v14, v14
-	FMOVQ 416(R19), F13
-	FMOVQ 416(R19), F15
+	FMOVQ 432(R19), F13
+	FMOVQ 432(R19), F15
 	WORD $0x4e281da8 // and v8, v13, v8
 	WORD $0x4e2b1deb // and v11, v15, v11
 	WORD $0x4ea8d528 // fsub v8, v9, v8
 	WORD $0x4eabd5cd // fsub v13, v14, v11
-	FMOVQ 432(R19), F9
-	FMOVQ 432(R19), F14
-	FMOVQ 448(R19), F11
-	FMOVQ 448(R19), F15
-	WORD $0x4e2acd69 // fmla v9, v11, v10
-	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 448(R19), F9
+	FMOVQ 448(R19), F14
 	FMOVQ 464(R19), F11
 	FMOVQ 464(R19), F15
-	WORD $0x4e2acd2b // fmla v11, v9, v10
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 480(R19), F9
-	FMOVQ 480(R19), F14
 	WORD $0x4e2acd69 // fmla v9, v11, v10
 	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 496(R19), F11
-	FMOVQ 496(R19), F15
+	FMOVQ 480(R19), F11
+	FMOVQ 480(R19), F15
 	WORD $0x4e2acd2b // fmla v11, v9, v10
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 512(R19), F9
-	FMOVQ 512(R19), F14
+	FMOVQ 496(R19), F9
+	FMOVQ 496(R19), F14
 	WORD $0x4e2acd69 // fmla v9, v11, v10
 	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 528(R19), F11
-	FMOVQ 528(R19), F15
+	FMOVQ 512(R19), F11
+	FMOVQ 512(R19), F15
 	WORD $0x4e2acd2b // fmla v11, v9, v10
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 544(R19), F9
-	FMOVQ 544(R19), F14
+	FMOVQ 528(R19), F9
+	FMOVQ 528(R19), F14
 	WORD $0x4e2acd69 // fmla v9, v11, v10
 	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 560(R19), F11
-	FMOVQ 560(R19), F15
+	FMOVQ 544(R19), F11
+	FMOVQ 544(R19), F15
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 560(R19), F9
+	FMOVQ 560(R19), F14
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 576(R19), F11
+	FMOVQ 576(R19), F15
 	WORD $0x4e2acd2b // fmla v11, v9, v10
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
 	WORD $0x6e2add69 // fmul v9, v11, v10
 	WORD $0x6e2cddee // fmul v14, v15, v12
-	FMOVQ 576(R19), F11
-	FMOVQ 576(R19), F15
+	FMOVQ 592(R19), F11
+	FMOVQ 592(R19), F15
 	WORD $0x6e2bdd0b // fmul v11, v8, v11
 	WORD $0x6e2fddaf // fmul v15, v13, v15
 	WORD $0x4e2acd2b // fmla v11, v9, v10
@@ -2419,8 +2566,8 @@ endif61:
 	WORD $0x4e2bd549 // fadd v9, v10, v11
 	WORD $0x4e2fd58a // fadd v10, v12, v15
 	VMOV V10.B16, V11.B16
-	FMOVQ 592(R19), F10
-	FMOVQ 592(R19), F12
+	FMOVQ 608(R19), F10
+	FMOVQ 608(R19), F12
 	WORD $0x4e2acd09 // fmla v9, v8, v10
 	WORD $0x4e2ccdab // fmla v11, v13, v12
 	FMOVQ 112(R19), F8
@@ -2434,8 +2581,8 @@ endif61:
 	WORD $0x6ea6e529 // fcmgt v9, v9, v6
 	WORD $0x6ea7e56b // fcmgt v11, v11, v7
 	VMOV V11.B16, V12.B16
-	FMOVQ 608(R19), F11
-	FMOVQ 608(R19), F13
+	FMOVQ 624(R19), F11
+	FMOVQ 624(R19), F13
 	WORD $0x6e681d69 // bsl v9, v11, v8
 	WORD $0x6e6a1dac // bsl v12, v13, v10
 	VMOVI $0, V8.B16
@@ -2449,61 +2596,65 @@ endif61:
 	WORD $0x6e6c1d48 // bsl v8, v10, v12
 	VMOV V8.B16, V7.B16
 	B round8
-endif63:
+endif60:
+	CMP $51, R8
+	BGE endif64
+	CMP $50, R8
+	BGE endif65
 	// Tanh
 	FMOVQ 128(R19), F8
 	FMOVQ 128(R19), F9
 	WORD $0x4e281c08 // and v8, v0, v8
 	WORD $0x4e291c2a // and v10, v1, v9
-	FMOVQ 624(R19), F9
-	FMOVQ 624(R19), F11
-	WORD $0x6e29dd08 // fmul v8, v8, v9
-	WORD $0x6e2bdd4a // fmul v10, v10, v11
 	FMOVQ 640(R19), F9
 	FMOVQ 640(R19), F11
+	WORD $0x6e29dd08 // fmul v8, v8, v9
+	WORD $0x6e2bdd4a // fmul v10, v10, v11
+	FMOVQ 656(R19), F9
+	FMOVQ 656(R19), F11
 	WORD $0x6ea8e529 // fcmgt v9, v9, v8
 	WORD $0x6eaae56b // fcmgt v11, v11, v10
 	VMOV V11.B16, V12.B16
-	FMOVQ 640(R19), F11
-	FMOVQ 640(R19), F13
+	FMOVQ 656(R19), F11
+	FMOVQ 656(R19), F13
 	WORD $0x6e681d69 // bsl v9, v11, v8
 	WORD $0x6e6a1dac // bsl v12, v13, v10
-	FMOVQ 224(R19), F8
-	FMOVQ 224(R19), F10
+	FMOVQ 240(R19), F8
+	FMOVQ 240(R19), F10
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x6e2add8a // fmul v10, v12, v10
 	WORD $0x4e218908 // frintn v8, v8
 	WORD $0x4e21894a // frintn v10, v10
-	FMOVQ 240(R19), F11
-	FMOVQ 240(R19), F13
-	WORD $0x4e2bcd09 // fmla v9, v8, v11
-	WORD $0x4e2dcd4c // fmla v12, v10, v13
 	FMOVQ 256(R19), F11
 	FMOVQ 256(R19), F13
 	WORD $0x4e2bcd09 // fmla v9, v8, v11
 	WORD $0x4e2dcd4c // fmla v12, v10, v13
-	FMOVQ 656(R19), F11
-	FMOVQ 656(R19), F14
-	FMOVQ 672(R19), F13
-	FMOVQ 672(R19), F15
-	WORD $0x4e29cdab // fmla v11, v13, v9
-	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 272(R19), F11
+	FMOVQ 272(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 672(R19), F11
+	FMOVQ 672(R19), F14
 	FMOVQ 688(R19), F13
 	FMOVQ 688(R19), F15
-	WORD $0x4e29cd6d // fmla v13, v11, v9
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 704(R19), F11
-	FMOVQ 704(R19), F14
 	WORD $0x4e29cdab // fmla v11, v13, v9
 	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 720(R19), F13
-	FMOVQ 720(R19), F15
+	FMOVQ 704(R19), F13
+	FMOVQ 704(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 720(R19), F11
+	FMOVQ 720(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 736(R19), F13
+	FMOVQ 736(R19), F15
 	WORD $0x4e29cd6d // fmla v13, v11, v9
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
 	WORD $0x4ea1b908 // fcvtzs v8, v8
 	WORD $0x4ea1b94b // fcvtzs v11, v10
-	FMOVQ 352(R19), F10
-	FMOVQ 352(R19), F14
+	FMOVQ 368(R19), F10
+	FMOVQ 368(R19), F14
 	WORD $0x4eaa8508 // add v8, v8, v10
 	WORD $0x4eae8570 // add v16, v11, v14
 	WORD $0x4f3f050a // sshr(1) v10, v8
@@ -2530,8 +2681,8 @@ endif63:
 	WORD $0x4eadd56d // fsub v13, v11, v13
 	WORD $0x4e28cd2a // fmla v10, v9, v8
 	WORD $0x4e2bcd8d // fmla v13, v12, v11
-	FMOVQ 736(R19), F8
-	FMOVQ 736(R19), F9
+	FMOVQ 752(R19), F8
+	FMOVQ 752(R19), F9
 	WORD $0x4e28d548 // fadd v8, v10, v8
 	WORD $0x4e29d5a9 // fadd v9, v13, v9
 	WORD $0x6e28fd48 // fdiv v8, v10, v8
@@ -2550,55 +2701,55 @@ endif63:
 	FMOVQ 128(R19), F9
 	WORD $0x4e281c48 // and v8, v2, v8
 	WORD $0x4e291c6a // and v10, v3, v9
-	FMOVQ 624(R19), F9
-	FMOVQ 624(R19), F11
-	WORD $0x6e29dd08 // fmul v8, v8, v9
-	WORD $0x6e2bdd4a // fmul v10, v10, v11
 	FMOVQ 640(R19), F9
 	FMOVQ 640(R19), F11
+	WORD $0x6e29dd08 // fmul v8, v8, v9
+	WORD $0x6e2bdd4a // fmul v10, v10, v11
+	FMOVQ 656(R19), F9
+	FMOVQ 656(R19), F11
 	WORD $0x6ea8e529 // fcmgt v9, v9, v8
 	WORD $0x6eaae56b // fcmgt v11, v11, v10
 	VMOV V11.B16, V12.B16
-	FMOVQ 640(R19), F11
-	FMOVQ 640(R19), F13
+	FMOVQ 656(R19), F11
+	FMOVQ 656(R19), F13
 	WORD $0x6e681d69 // bsl v9, v11, v8
 	WORD $0x6e6a1dac // bsl v12, v13, v10
-	FMOVQ 224(R19), F8
-	FMOVQ 224(R19), F10
+	FMOVQ 240(R19), F8
+	FMOVQ 240(R19), F10
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x6e2add8a // fmul v10, v12, v10
 	WORD $0x4e218908 // frintn v8, v8
 	WORD $0x4e21894a // frintn v10, v10
-	FMOVQ 240(R19), F11
-	FMOVQ 240(R19), F13
-	WORD $0x4e2bcd09 // fmla v9, v8, v11
-	WORD $0x4e2dcd4c // fmla v12, v10, v13
 	FMOVQ 256(R19), F11
 	FMOVQ 256(R19), F13
 	WORD $0x4e2bcd09 // fmla v9, v8, v11
 	WORD $0x4e2dcd4c // fmla v12, v10, v13
-	FMOVQ 656(R19), F11
-	FMOVQ 656(R19), F14
-	FMOVQ 672(R19), F13
-	FMOVQ 672(R19), F15
-	WORD $0x4e29cdab // fmla v11, v13, v9
-	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 272(R19), F11
+	FMOVQ 272(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 672(R19), F11
+	FMOVQ 672(R19), F14
 	FMOVQ 688(R19), F13
 	FMOVQ 688(R19), F15
-	WORD $0x4e29cd6d // fmla v13, v11, v9
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 704(R19), F11
-	FMOVQ 704(R19), F14
 	WORD $0x4e29cdab // fmla v11, v13, v9
 	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 720(R19), F13
-	FMOVQ 720(R19), F15
+	FMOVQ 704(R19), F13
+	FMOVQ 704(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 720(R19), F11
+	FMOVQ 720(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 736(R19), F13
+	FMOVQ 736(R19), F15
 	WORD $0x4e29cd6d // fmla v13, v11, v9
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
 	WORD $0x4ea1b908 // fcvtzs v8, v8
 	WORD $0x4ea1b94b // fcvtzs v11, v10
-	FMOVQ 352(R19), F10
-	FMOVQ 352(R19), F14
+	FMOVQ 368(R19), F10
+	FMOVQ 368(R19), F14
 	WORD $0x4eaa8508 // add v8, v8, v10
 	WORD $0x4eae8570 // add v16, v11, v14
 	WORD $0x4f3f050a // sshr(1) v10, v8
@@ -2625,8 +2776,8 @@ endif63:
 	WORD $0x4eadd56d // fsub v13, v11, v13
 	WORD $0x4e28cd2a // fmla v10, v9, v8
 	WORD $0x4e2bcd8d // fmla v13, v12, v11
-	FMOVQ 736(R19), F8
-	FMOVQ 736(R19), F9
+	FMOVQ 752(R19), F8
+	FMOVQ 752(R19), F9
 	WORD $0x4e28d548 // fadd v8, v10, v8
 	WORD $0x4e29d5a9 // fadd v9, v13, v9
 	WORD $0x6e28fd48 // fdiv v8, v10, v8
@@ -2645,55 +2796,55 @@ endif63:
 	FMOVQ 128(R19), F9
 	WORD $0x4e281c88 // and v8, v4, v8
 	WORD $0x4e291caa // and v10, v5, v9
-	FMOVQ 624(R19), F9
-	FMOVQ 624(R19), F11
-	WORD $0x6e29dd08 // fmul v8, v8, v9
-	WORD $0x6e2bdd4a // fmul v10, v10, v11
 	FMOVQ 640(R19), F9
 	FMOVQ 640(R19), F11
+	WORD $0x6e29dd08 // fmul v8, v8, v9
+	WORD $0x6e2bdd4a // fmul v10, v10, v11
+	FMOVQ 656(R19), F9
+	FMOVQ 656(R19), F11
 	WORD $0x6ea8e529 // fcmgt v9, v9, v8
 	WORD $0x6eaae56b // fcmgt v11, v11, v10
 	VMOV V11.B16, V12.B16
-	FMOVQ 640(R19), F11
-	FMOVQ 640(R19), F13
+	FMOVQ 656(R19), F11
+	FMOVQ 656(R19), F13
 	WORD $0x6e681d69 // bsl v9, v11, v8
 	WORD $0x6e6a1dac // bsl v12, v13, v10
-	FMOVQ 224(R19), F8
-	FMOVQ 224(R19), F10
+	FMOVQ 240(R19), F8
+	FMOVQ 240(R19), F10
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x6e2add8a // fmul v10, v12, v10
 	WORD $0x4e218908 // frintn v8, v8
 	WORD $0x4e21894a // frintn v10, v10
-	FMOVQ 240(R19), F11
-	FMOVQ 240(R19), F13
-	WORD $0x4e2bcd09 // fmla v9, v8, v11
-	WORD $0x4e2dcd4c // fmla v12, v10, v13
 	FMOVQ 256(R19), F11
 	FMOVQ 256(R19), F13
 	WORD $0x4e2bcd09 // fmla v9, v8, v11
 	WORD $0x4e2dcd4c // fmla v12, v10, v13
-	FMOVQ 656(R19), F11
-	FMOVQ 656(R19), F14
-	FMOVQ 672(R19), F13
-	FMOVQ 672(R19), F15
-	WORD $0x4e29cdab // fmla v11, v13, v9
-	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 272(R19), F11
+	FMOVQ 272(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 672(R19), F11
+	FMOVQ 672(R19), F14
 	FMOVQ 688(R19), F13
 	FMOVQ 688(R19), F15
-	WORD $0x4e29cd6d // fmla v13, v11, v9
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 704(R19), F11
-	FMOVQ 704(R19), F14
 	WORD $0x4e29cdab // fmla v11, v13, v9
 	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 720(R19), F13
-	FMOVQ 720(R19), F15
+	FMOVQ 704(R19), F13
+	FMOVQ 704(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 720(R19), F11
+	FMOVQ 720(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 736(R19), F13
+	FMOVQ 736(R19), F15
 	WORD $0x4e29cd6d // fmla v13, v11, v9
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
 	WORD $0x4ea1b908 // fcvtzs v8, v8
 	WORD $0x4ea1b94b // fcvtzs v11, v10
-	FMOVQ 352(R19), F10
-	FMOVQ 352(R19), F14
+	FMOVQ 368(R19), F10
+	FMOVQ 368(R19), F14
 	WORD $0x4eaa8508 // add v8, v8, v10
 	WORD $0x4eae8570 // add v16, v11, v14
 	WORD $0x4f3f050a // sshr(1) v10, v8
@@ -2720,8 +2871,8 @@ endif63:
 	WORD $0x4eadd56d // fsub v13, v11, v13
 	WORD $0x4e28cd2a // fmla v10, v9, v8
 	WORD $0x4e2bcd8d // fmla v13, v12, v11
-	FMOVQ 736(R19), F8
-	FMOVQ 736(R19), F9
+	FMOVQ 752(R19), F8
+	FMOVQ 752(R19), F9
 	WORD $0x4e28d548 // fadd v8, v10, v8
 	WORD $0x4e29d5a9 // fadd v9, v13, v9
 	WORD $0x6e28fd48 // fdiv v8, v10, v8
@@ -2740,55 +2891,55 @@ endif63:
 	FMOVQ 128(R19), F9
 	WORD $0x4e281cc8 // and v8, v6, v8
 	WORD $0x4e291cea // and v10, v7, v9
-	FMOVQ 624(R19), F9
-	FMOVQ 624(R19), F11
-	WORD $0x6e29dd08 // fmul v8, v8, v9
-	WORD $0x6e2bdd4a // fmul v10, v10, v11
 	FMOVQ 640(R19), F9
 	FMOVQ 640(R19), F11
+	WORD $0x6e29dd08 // fmul v8, v8, v9
+	WORD $0x6e2bdd4a // fmul v10, v10, v11
+	FMOVQ 656(R19), F9
+	FMOVQ 656(R19), F11
 	WORD $0x6ea8e529 // fcmgt v9, v9, v8
 	WORD $0x6eaae56b // fcmgt v11, v11, v10
 	VMOV V11.B16, V12.B16
-	FMOVQ 640(R19), F11
-	FMOVQ 640(R19), F13
+	FMOVQ 656(R19), F11
+	FMOVQ 656(R19), F13
 	WORD $0x6e681d69 // bsl v9, v11, v8
 	WORD $0x6e6a1dac // bsl v12, v13, v10
-	FMOVQ 224(R19), F8
-	FMOVQ 224(R19), F10
+	FMOVQ 240(R19), F8
+	FMOVQ 240(R19), F10
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x6e2add8a // fmul v10, v12, v10
 	WORD $0x4e218908 // frintn v8, v8
 	WORD $0x4e21894a // frintn v10, v10
-	FMOVQ 240(R19), F11
-	FMOVQ 240(R19), F13
-	WORD $0x4e2bcd09 // fmla v9, v8, v11
-	WORD $0x4e2dcd4c // fmla v12, v10, v13
 	FMOVQ 256(R19), F11
 	FMOVQ 256(R19), F13
 	WORD $0x4e2bcd09 // fmla v9, v8, v11
 	WORD $0x4e2dcd4c // fmla v12, v10, v13
-	FMOVQ 656(R19), F11
-	FMOVQ 656(R19), F14
-	FMOVQ 672(R19), F13
-	FMOVQ 672(R19), F15
-	WORD $0x4e29cdab // fmla v11, v13, v9
-	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 272(R19), F11
+	FMOVQ 272(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 672(R19), F11
+	FMOVQ 672(R19), F14
 	FMOVQ 688(R19), F13
 	FMOVQ 688(R19), F15
-	WORD $0x4e29cd6d // fmla v13, v11, v9
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 704(R19), F11
-	FMOVQ 704(R19), F14
 	WORD $0x4e29cdab // fmla v11, v13, v9
 	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 720(R19), F13
-	FMOVQ 720(R19), F15
+	FMOVQ 704(R19), F13
+	FMOVQ 704(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 720(R19), F11
+	FMOVQ 720(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 736(R19), F13
+	FMOVQ 736(R19), F15
 	WORD $0x4e29cd6d // fmla v13, v11, v9
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
 	WORD $0x4ea1b908 // fcvtzs v8, v8
 	WORD $0x4ea1b94b // fcvtzs v11, v10
-	FMOVQ 352(R19), F10
-	FMOVQ 352(R19), F14
+	FMOVQ 368(R19), F10
+	FMOVQ 368(R19), F14
 	WORD $0x4eaa8508 // add v8, v8, v10
 	WORD $0x4eae8570 // add v16, v11, v14
 	WORD $0x4f3f050a // sshr(1) v10, v8
@@ -2815,8 +2966,8 @@ endif63:
 	WORD $0x4eadd56d // fsub v13, v11, v13
 	WORD $0x4e28cd2a // fmla v10, v9, v8
 	WORD $0x4e2bcd8d // fmla v13, v12, v11
-	FMOVQ 736(R19), F8
-	FMOVQ 736(R19), F9
+	FMOVQ 752(R19), F8
+	FMOVQ 752(R19), F9
 	WORD $0x4e28d548 // fadd v8, v10, v8
 	WORD $0x4e29d5a9 // fadd v9, v13, v9
 	WORD $0x6e28fd48 // fdiv v8, v10, v8
@@ -2832,69 +2983,65 @@ endif63:
 	WORD $0x4ea61d06 // orr v6, v8, v6
 	WORD $0x4ea71d47 // orr v7, v10, v7
 	B round8
-endif60:
-	CMP $51, R8
-	BGE endif64
-	CMP $50, R8
-	BGE endif65
+endif65:
 	// Erf
 	FMOVQ 128(R19), F8
 	FMOVQ 128(R19), F9
 	WORD $0x4e281c08 // and v8, v0, v8
 	WORD $0x4e291c2a // and v10, v1, v9
-	FMOVQ 752(R19), F9
-	FMOVQ 752(R19), F11
+	FMOVQ 768(R19), F9
+	FMOVQ 768(R19), F11
 	WORD $0x6ea9e509 // fcmgt v9, v8, v9
 	WORD $0x6eabe54b // fcmgt v11, v10, v11
 	VMOV V11.B16, V12.B16
-	FMOVQ 752(R19), F11
-	FMOVQ 752(R19), F13
+	FMOVQ 768(R19), F11
+	FMOVQ 768(R19), F13
 	WORD $0x6e681d69 // bsl v9, v11, v8
 	WORD $0x6e6a1dac // bsl v12, v13, v10
 	WORD $0x6e29dd28 // fmul v8, v9, v9
 	WORD $0x6e2cdd8d // fmul v13, v12, v12
-	FMOVQ 768(R19), F10
-	FMOVQ 768(R19), F14
-	FMOVQ 784(R19), F11
-	FMOVQ 784(R19), F15
-	WORD $0x4e28cd6a // fmla v10, v11, v8
-	WORD $0x4e2dcdee // fmla v14, v15, v13
+	FMOVQ 784(R19), F10
+	FMOVQ 784(R19), F14
 	FMOVQ 800(R19), F11
 	FMOVQ 800(R19), F15
-	WORD $0x4e28cd4b // fmla v11, v10, v8
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 816(R19), F10
-	FMOVQ 816(R19), F14
 	WORD $0x4e28cd6a // fmla v10, v11, v8
 	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 832(R19), F11
-	FMOVQ 832(R19), F15
+	FMOVQ 816(R19), F11
+	FMOVQ 816(R19), F15
 	WORD $0x4e28cd4b // fmla v11, v10, v8
 	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 848(R19), F10
-	FMOVQ 848(R19), F14
+	FMOVQ 832(R19), F10
+	FMOVQ 832(R19), F14
 	WORD $0x4e28cd6a // fmla v10, v11, v8
 	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 864(R19), F8
-	FMOVQ 864(R19), F13
-	FMOVQ 880(R19), F11
-	FMOVQ 880(R19), F15
-	WORD $0x4e29cd68 // fmla v8, v11, v9
-	WORD $0x4e2ccded // fmla v13, v15, v12
+	FMOVQ 848(R19), F11
+	FMOVQ 848(R19), F15
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	WORD $0x4e2dcdcf // fmla v15, v14, v13
+	FMOVQ 864(R19), F10
+	FMOVQ 864(R19), F14
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	WORD $0x4e2dcdee // fmla v14, v15, v13
+	FMOVQ 880(R19), F8
+	FMOVQ 880(R19), F13
 	FMOVQ 896(R19), F11
 	FMOVQ 896(R19), F15
-	WORD $0x4e29cd0b // fmla v11, v8, v9
-	WORD $0x4e2ccdaf // fmla v15, v13, v12
-	FMOVQ 912(R19), F8
-	FMOVQ 912(R19), F13
 	WORD $0x4e29cd68 // fmla v8, v11, v9
 	WORD $0x4e2ccded // fmla v13, v15, v12
-	FMOVQ 928(R19), F11
-	FMOVQ 928(R19), F15
+	FMOVQ 912(R19), F11
+	FMOVQ 912(R19), F15
 	WORD $0x4e29cd0b // fmla v11, v8, v9
 	WORD $0x4e2ccdaf // fmla v15, v13, v12
-	FMOVQ 944(R19), F8
-	FMOVQ 944(R19), F13
+	FMOVQ 928(R19), F8
+	FMOVQ 928(R19), F13
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	WORD $0x4e2ccded // fmla v13, v15, v12
+	FMOVQ 944(R19), F11
+	FMOVQ 944(R19), F15
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	WORD $0x4e2ccdaf // fmla v15, v13, v12
+	FMOVQ 960(R19), F8
+	FMOVQ 960(R19), F13
 	WORD $0x4e29cd68 // fmla v8, v11, v9
 	WORD $0x4e2ccded // fmla v13, v15, v12
 	FMOVQ 144(R19), F11
@@ -2903,37 +3050,37 @@ endif60:
 	WORD $0x6e2f1d8f // eor v15, v12, v15
 	WORD $0x4e29cd0b // fmla v11, v8, v9
 	WORD $0x4e2ccdaf // fmla v15, v13, v12
-	FMOVQ 224(R19), F8
-	FMOVQ 224(R19), F13
+	FMOVQ 240(R19), F8
+	FMOVQ 240(R19), F13
 	WORD $0x6e28dd68 // fmul v8, v11, v8
 	WORD $0x6e2ddded // fmul v13, v15, v13
 	WORD $0x4e218908 // frintn v8, v8
 	WORD $0x4e2189ad // frintn v13, v13
 	VMOV V15.B16, V16.B16
-	FMOVQ 240(R19), F15
-	FMOVQ 240(R19), F17
-	WORD $0x4e2fcd0b // fmla v11, v8, v15
-	WORD $0x4e31cdb0 // fmla v16, v13, v17
 	FMOVQ 256(R19), F15
 	FMOVQ 256(R19), F17
 	WORD $0x4e2fcd0b // fmla v11, v8, v15
 	WORD $0x4e31cdb0 // fmla v16, v13, v17
 	FMOVQ 272(R19), F15
-	FMOVQ 272(R19), F18
-	FMOVQ 288(R19), F17
-	FMOVQ 288(R19), F19
-	WORD $0x4e2bce2f // fmla v15, v17, v11
-	WORD $0x4e30ce72 // fmla v18, v19, v16
+	FMOVQ 272(R19), F17
+	WORD $0x4e2fcd0b // fmla v11, v8, v15
+	WORD $0x4e31cdb0 // fmla v16, v13, v17
+	FMOVQ 288(R19), F15
+	FMOVQ 288(R19), F18
 	FMOVQ 304(R19), F17
 	FMOVQ 304(R19), F19
-	WORD $0x4e2bcdf1 // fmla v17, v15, v11
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 320(R19), F15
-	FMOVQ 320(R19), F18
 	WORD $0x4e2bce2f // fmla v15, v17, v11
 	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 336(R19), F17
-	FMOVQ 336(R19), F19
+	FMOVQ 320(R19), F17
+	FMOVQ 320(R19), F19
+	WORD $0x4e2bcdf1 // fmla v17, v15, v11
+	WORD $0x4e30ce53 // fmla v19, v18, v16
+	FMOVQ 336(R19), F15
+	FMOVQ 336(R19), F18
+	WORD $0x4e2bce2f // fmla v15, v17, v11
+	WORD $0x4e30ce72 // fmla v18, v19, v16
+	FMOVQ 352(R19), F17
+	FMOVQ 352(R19), F19
 	WORD $0x4e2bcdf1 // fmla v17, v15, v11
 	WORD $0x4e30ce53 // fmla v19, v18, v16
 	FMOVQ 32(R19), F15
@@ -2946,8 +3093,8 @@ endif60:
 	WORD $0x4e30ce53 // fmla v19, v18, v16
 	WORD $0x4ea1b908 // fcvtzs v8, v8
 	WORD $0x4ea1b9ad // fcvtzs v13, v13
-	FMOVQ 352(R19), F11
-	FMOVQ 352(R19), F15
+	FMOVQ 368(R19), F11
+	FMOVQ 368(R19), F15
 	WORD $0x4eab8508 // add v8, v8, v11
 	WORD $0x4eaf85af // add v15, v13, v15
 	WORD $0x4f3f050b // sshr(1) v11, v8
@@ -2966,8 +3113,8 @@ endif60:
 	FMOVQ 32(R19), F15
 	WORD $0x4ea8d568 // fsub v8, v11, v8
 	WORD $0x4eadd5ef // fsub v15, v15, v13
-	FMOVQ 960(R19), F11
-	FMOVQ 960(R19), F13
+	FMOVQ 976(R19), F11
+	FMOVQ 976(R19), F13
 	WORD $0x6ea9e56b // fcmgt v11, v11, v9
 	WORD $0x6eace5b0 // fcmgt v16, v13, v12
 	VMOV V9.B16, V13.B16
@@ -2988,59 +3135,59 @@ endif60:
 	FMOVQ 128(R19), F9
 	WORD $0x4e281c48 // and v8, v2, v8
 	WORD $0x4e291c6a // and v10, v3, v9
-	FMOVQ 752(R19), F9
-	FMOVQ 752(R19), F11
+	FMOVQ 768(R19), F9
+	FMOVQ 768(R19), F11
 	WORD $0x6ea9e509 // fcmgt v9, v8, v9
 	WORD $0x6eabe54b // fcmgt v11, v10, v11
 	VMOV V11.B16, V12.B16
-	FMOVQ 752(R19), F11
-	FMOVQ 752(R19), F13
+	FMOVQ 768(R19), F11
+	FMOVQ 768(R19), F13
 	WORD $0x6e681d69 // bsl v9, v11, v8
 	WORD $0x6e6a1dac // bsl v12, v13, v10
 	WORD $0x6e29dd28 // fmul v8, v9, v9
 	WORD $0x6e2cdd8d // fmul v13, v12, v12
-	FMOVQ 768(R19), F10
-	FMOVQ 768(R19), F14
-	FMOVQ 784(R19), F11
-	FMOVQ 784(R19), F15
-	WORD $0x4e28cd6a // fmla v10, v11, v8
-	WORD $0x4e2dcdee // fmla v14, v15, v13
+	FMOVQ 784(R19), F10
+	FMOVQ 784(R19), F14
 	FMOVQ 800(R19), F11
 	FMOVQ 800(R19), F15
-	WORD $0x4e28cd4b // fmla v11, v10, v8
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 816(R19), F10
-	FMOVQ 816(R19), F14
 	WORD $0x4e28cd6a // fmla v10, v11, v8
 	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 832(R19), F11
-	FMOVQ 832(R19), F15
+	FMOVQ 816(R19), F11
+	FMOVQ 816(R19), F15
 	WORD $0x4e28cd4b // fmla v11, v10, v8
 	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 848(R19), F10
-	FMOVQ 848(R19), F14
+	FMOVQ 832(R19), F10
+	FMOVQ 832(R19), F14
 	WORD $0x4e28cd6a // fmla v10, v11, v8
 	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 864(R19), F8
-	FMOVQ 864(R19), F13
-	FMOVQ 880(R19), F11
-	FMOVQ 880(R19), F15
-	WORD $0x4e29cd68 // fmla v8, v11, v9
-	WORD $0x4e2ccded // fmla v13, v15, v12
+	FMOVQ 848(R19), F11
+	FMOVQ 848(R19), F15
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	WORD $0x4e2dcdcf // fmla v15, v14, v13
+	FMOVQ 864(R19), F10
+	FMOVQ 864(R19), F14
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	WORD $0x4e2dcdee // fmla v14, v15, v13
+	FMOVQ 880(R19), F8
+	FMOVQ 880(R19), F13
 	FMOVQ 896(R19), F11
 	FMOVQ 896(R19), F15
-	WORD $0x4e29cd0b // fmla v11, v8, v9
-	WORD $0x4e2ccdaf // fmla v15, v13, v12
-	FMOVQ 912(R19), F8
-	FMOVQ 912(R19), F13
 	WORD $0x4e29cd68 // fmla v8, v11, v9
 	WORD $0x4e2ccded // fmla v13, v15, v12
-	FMOVQ 928(R19), F11
-	FMOVQ 928(R19), F15
+	FMOVQ 912(R19), F11
+	FMOVQ 912(R19), F15
 	WORD $0x4e29cd0b // fmla v11, v8, v9
 	WORD $0x4e2ccdaf // fmla v15, v13, v12
-	FMOVQ 944(R19), F8
-	FMOVQ 944(R19), F13
+	FMOVQ 928(R19), F8
+	FMOVQ 928(R19), F13
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	WORD $0x4e2ccded // fmla v13, v15, v12
+	FMOVQ 944(R19), F11
+	FMOVQ 944(R19), F15
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	WORD $0x4e2ccdaf // fmla v15, v13, v12
+	FMOVQ 960(R19), F8
+	FMOVQ 960(R19), F13
 	WORD $0x4e29cd68 // fmla v8, v11, v9
 	WORD $0x4e2ccded // fmla v13, v15, v12
 	FMOVQ 144(R19), F11
@@ -3049,37 +3196,37 @@ endif60:
 	WORD $0x6e2f1d8f // eor v15, v12, v15
 	WORD $0x4e29cd0b // fmla v11, v8, v9
 	WORD $0x4e2ccdaf // fmla v15, v13, v12
-	FMOVQ 224(R19), F8
-	FMOVQ 224(R19), F13
+	FMOVQ 240(R19), F8
+	FMOVQ 240(R19), F13
 	WORD $0x6e28dd68 // fmul v8, v11, v8
 	WORD $0x6e2ddded // fmul v13, v15, v13
 	WORD $0x4e218908 // frintn v8, v8
 	WORD $0x4e2189ad // frintn v13, v13
 	VMOV V15.B16, V16.B16
-	FMOVQ 240(R19), F15
-	FMOVQ 240(R19), F17
-	WORD $0x4e2fcd0b // fmla v11, v8, v15
-	WORD $0x4e31cdb0 // fmla v16, v13, v17
 	FMOVQ 256(R19), F15
 	FMOVQ 256(R19), F17
 	WORD $0x4e2fcd0b // fmla v11, v8, v15
 	WORD $0x4e31cdb0 // fmla v16, v13, v17
 	FMOVQ 272(R19), F15
-	FMOVQ 272(R19), F18
-	FMOVQ 288(R19), F17
-	FMOVQ 288(R19), F19
-	WORD $0x4e2bce2f // fmla v15, v17, v11
-	WORD $0x4e30ce72 // fmla v18, v19, v16
+	FMOVQ 272(R19), F17
+	WORD $0x4e2fcd0b // fmla v11, v8, v15
+	WORD $0x4e31cdb0 // fmla v16, v13, v17
+	FMOVQ 288(R19), F15
+	FMOVQ 288(R19), F18
 	FMOVQ 304(R19), F17
 	FMOVQ 304(R19), F19
-	WORD $0x4e2bcdf1 // fmla v17, v15, v11
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 320(R19), F15
-	FMOVQ 320(R19), F18
 	WORD $0x4e2bce2f // fmla v15, v17, v11
 	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 336(R19), F17
-	FMOVQ 336(R19), F19
+	FMOVQ 320(R19), F17
+	FMOVQ 320(R19), F19
+	WORD $0x4e2bcdf1 // fmla v17, v15, v11
+	WORD $0x4e30ce53 // fmla v19, v18, v16
+	FMOVQ 336(R19), F15
+	FMOVQ 336(R19), F18
+	WORD $0x4e2bce2f // fmla v15, v17, v11
+	WORD $0x4e30ce72 // fmla v18, v19, v16
+	FMOVQ 352(R19), F17
+	FMOVQ 352(R19), F19
 	WORD $0x4e2bcdf1 // fmla v17, v15, v11
 	WORD $0x4e30ce53 // fmla v19, v18, v16
 	FMOVQ 32(R19), F15
@@ -3092,8 +3239,8 @@ endif60:
 	WORD $0x4e30ce53 // fmla v19, v18, v16
 	WORD $0x4ea1b908 // fcvtzs v8, v8
 	WORD $0x4ea1b9ad // fcvtzs v13, v13
-	FMOVQ 352(R19), F11
-	FMOVQ 352(R19), F15
+	FMOVQ 368(R19), F11
+	FMOVQ 368(R19), F15
 	WORD $0x4eab8508 // add v8, v8, v11
 	WORD $0x4eaf85af // add v15, v13, v15
 	WORD $0x4f3f050b // sshr(1) v11, v8
@@ -3112,8 +3259,8 @@ endif60:
 	FMOVQ 32(R19), F15
 	WORD $0x4ea8d568 // fsub v8, v11, v8
 	WORD $0x4eadd5ef // fsub v15, v15, v13
-	FMOVQ 960(R19), F11
-	FMOVQ 960(R19), F13
+	FMOVQ 976(R19), F11
+	FMOVQ 976(R19), F13
 	WORD $0x6ea9e56b // fcmgt v11, v11, v9
 	WORD $0x6eace5b0 // fcmgt v16, v13, v12
 	VMOV V9.B16, V13.B16
@@ -3134,59 +3281,59 @@ endif60:
 	FMOVQ 128(R19), F9
 	WORD $0x4e281c88 // and v8, v4, v8
 	WORD $0x4e291caa // and v10, v5, v9
-	FMOVQ 752(R19), F9
-	FMOVQ 752(R19), F11
+	FMOVQ 768(R19), F9
+	FMOVQ 768(R19), F11
 	WORD $0x6ea9e509 // fcmgt v9, v8, v9
 	WORD $0x6eabe54b // fcmgt v11, v10, v11
 	VMOV V11.B16, V12.B16
-	FMOVQ 752(R19), F11
-	FMOVQ 752(R19), F13
+	FMOVQ 768(R19), F11
+	FMOVQ 768(R19), F13
 	WORD $0x6e681d69 // bsl v9, v11, v8
 	WORD $0x6e6a1dac // bsl v12, v13, v10
 	WORD $0x6e29dd28 // fmul v8, v9, v9
 	WORD $0x6e2cdd8d // fmul v13, v12, v12
-	FMOVQ 768(R19), F10
-	FMOVQ 768(R19), F14
-	FMOVQ 784(R19), F11
-	FMOVQ 784(R19), F15
-	WORD $0x4e28cd6a // fmla v10, v11, v8
-	WORD $0x4e2dcdee // fmla v14, v15, v13
+	FMOVQ 784(R19), F10
+	FMOVQ 784(R19), F14
 	FMOVQ 800(R19), F11
 	FMOVQ 800(R19), F15
-	WORD $0x4e28cd4b // fmla v11, v10, v8
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 816(R19), F10
-	FMOVQ 816(R19), F14
 	WORD $0x4e28cd6a // fmla v10, v11, v8
 	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 832(R19), F11
-	FMOVQ 832(R19), F15
+	FMOVQ 816(R19), F11
+	FMOVQ 816(R19), F15
 	WORD $0x4e28cd4b // fmla v11, v10, v8
 	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 848(R19), F10
-	FMOVQ 848(R19), F14
+	FMOVQ 832(R19), F10
+	FMOVQ 832(R19), F14
 	WORD $0x4e28cd6a // fmla v10, v11, v8
 	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 864(R19), F8
-	FMOVQ 864(R19), F13
-	FMOVQ 880(R19), F11
-	FMOVQ 880(R19), F15
-	WORD $0x4e29cd68 // fmla v8, v11, v9
-	WORD $0x4e2ccded // fmla v13, v15, v12
+	FMOVQ 848(R19), F11
+	FMOVQ 848(R19), F15
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	WORD $0x4e2dcdcf // fmla v15, v14, v13
+	FMOVQ 864(R19), F10
+	FMOVQ 864(R19), F14
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	WORD $0x4e2dcdee // fmla v14, v15, v13
+	FMOVQ 880(R19), F8
+	FMOVQ 880(R19), F13
 	FMOVQ 896(R19), F11
 	FMOVQ 896(R19), F15
-	WORD $0x4e29cd0b // fmla v11, v8, v9
-	WORD $0x4e2ccdaf // fmla v15, v13, v12
-	FMOVQ 912(R19), F8
-	FMOVQ 912(R19), F13
 	WORD $0x4e29cd68 // fmla v8, v11, v9
 	WORD $0x4e2ccded // fmla v13, v15, v12
-	FMOVQ 928(R19), F11
-	FMOVQ 928(R19), F15
+	FMOVQ 912(R19), F11
+	FMOVQ 912(R19), F15
 	WORD $0x4e29cd0b // fmla v11, v8, v9
 	WORD $0x4e2ccdaf // fmla v15, v13, v12
-	FMOVQ 944(R19), F8
-	FMOVQ 944(R19), F13
+	FMOVQ 928(R19), F8
+	FMOVQ 928(R19), F13
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	WORD $0x4e2ccded // fmla v13, v15, v12
+	FMOVQ 944(R19), F11
+	FMOVQ 944(R19), F15
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	WORD $0x4e2ccdaf // fmla v15, v13, v12
+	FMOVQ 960(R19), F8
+	FMOVQ 960(R19), F13
 	WORD $0x4e29cd68 // fmla v8, v11, v9
 	WORD $0x4e2ccded // fmla v13, v15, v12
 	FMOVQ 144(R19), F11
@@ -3195,37 +3342,37 @@ endif60:
 	WORD $0x6e2f1d8f // eor v15, v12, v15
 	WORD $0x4e29cd0b // fmla v11, v8, v9
 	WORD $0x4e2ccdaf // fmla v15, v13, v12
-	FMOVQ 224(R19), F8
-	FMOVQ 224(R19), F13
+	FMOVQ 240(R19), F8
+	FMOVQ 240(R19), F13
 	WORD $0x6e28dd68 // fmul v8, v11, v8
 	WORD $0x6e2ddded // fmul v13, v15, v13
 	WORD $0x4e218908 // frintn v8, v8
 	WORD $0x4e2189ad // frintn v13, v13
 	VMOV V15.B16, V16.B16
-	FMOVQ 240(R19), F15
-	FMOVQ 240(R19), F17
-	WORD $0x4e2fcd0b // fmla v11, v8, v15
-	WORD $0x4e31cdb0 // fmla v16, v13, v17
 	FMOVQ 256(R19), F15
 	FMOVQ 256(R19), F17
 	WORD $0x4e2fcd0b // fmla v11, v8, v15
 	WORD $0x4e31cdb0 // fmla v16, v13, v17
 	FMOVQ 272(R19), F15
-	FMOVQ 272(R19), F18
-	FMOVQ 288(R19), F17
-	FMOVQ 288(R19), F19
-	WORD $0x4e2bce2f // fmla v15, v17, v11
-	WORD $0x4e30ce72 // fmla v18, v19, v16
+	FMOVQ 272(R19), F17
+	WORD $0x4e2fcd0b // fmla v11, v8, v15
+	WORD $0x4e31cdb0 // fmla v16, v13, v17
+	FMOVQ 288(R19), F15
+	FMOVQ 288(R19), F18
 	FMOVQ 304(R19), F17
 	FMOVQ 304(R19), F19
-	WORD $0x4e2bcdf1 // fmla v17, v15, v11
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 320(R19), F15
-	FMOVQ 320(R19), F18
 	WORD $0x4e2bce2f // fmla v15, v17, v11
 	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 336(R19), F17
-	FMOVQ 336(R19), F19
+	FMOVQ 320(R19), F17
+	FMOVQ 320(R19), F19
+	WORD $0x4e2bcdf1 // fmla v17, v15, v11
+	WORD $0x4e30ce53 // fmla v19, v18, v16
+	FMOVQ 336(R19), F15
+	FMOVQ 336(R19), F18
+	WORD $0x4e2bce2f // fmla v15, v17, v11
+	WORD $0x4e30ce72 // fmla v18, v19, v16
+	FMOVQ 352(R19), F17
+	FMOVQ 352(R19), F19
 	WORD $0x4e2bcdf1 // fmla v17, v15, v11
 	WORD $0x4e30ce53 // fmla v19, v18, v16
 	FMOVQ 32(R19), F15
@@ -3238,8 +3385,8 @@ endif60:
 	WORD $0x4e30ce53 // fmla v19, v18, v16
 	WORD $0x4ea1b908 // fcvtzs v8, v8
 	WORD $0x4ea1b9ad // fcvtzs v13, v13
-	FMOVQ 352(R19), F11
-	FMOVQ 352(R19), F15
+	FMOVQ 368(R19), F11
+	FMOVQ 368(R19), F15
 	WORD $0x4eab8508 // add v8, v8, v11
 	WORD $0x4eaf85af // add v15, v13, v15
 	WORD $0x4f3f050b // sshr(1) v11, v8
@@ -3258,8 +3405,8 @@ endif60:
 	FMOVQ 32(R19), F15
 	WORD $0x4ea8d568 // fsub v8, v11, v8
 	WORD $0x4eadd5ef // fsub v15, v15, v13
-	FMOVQ 960(R19), F11
-	FMOVQ 960(R19), F13
+	FMOVQ 976(R19), F11
+	FMOVQ 976(R19), F13
 	WORD $0x6ea9e56b // fcmgt v11, v11, v9
 	WORD $0x6eace5b0 // fcmgt v16, v13, v12
 	VMOV V9.B16, V13.B16
@@ -3280,59 +3427,59 @@ endif60:
 	FMOVQ 128(R19), F9
 	WORD $0x4e281cc8 // and v8, v6, v8
 	WORD $0x4e291cea // and v10, v7, v9
-	FMOVQ 752(R19), F9
-	FMOVQ 752(R19), F11
+	FMOVQ 768(R19), F9
+	FMOVQ 768(R19), F11
 	WORD $0x6ea9e509 // fcmgt v9, v8, v9
 	WORD $0x6eabe54b // fcmgt v11, v10, v11
 	VMOV V11.B16, V12.B16
-	FMOVQ 752(R19), F11
-	FMOVQ 752(R19), F13
+	FMOVQ 768(R19), F11
+	FMOVQ 768(R19), F13
 	WORD $0x6e681d69 // bsl v9, v11, v8
 	WORD $0x6e6a1dac // bsl v12, v13, v10
 	WORD $0x6e29dd28 // fmul v8, v9, v9
 	WORD $0x6e2cdd8d // fmul v13, v12, v12
-	FMOVQ 768(R19), F10
-	FMOVQ 768(R19), F14
-	FMOVQ 784(R19), F11
-	FMOVQ 784(R19), F15
-	WORD $0x4e28cd6a // fmla v10, v11, v8
-	WORD $0x4e2dcdee // fmla v14, v15, v13
+	FMOVQ 784(R19), F10
+	FMOVQ 784(R19), F14
 	FMOVQ 800(R19), F11
 	FMOVQ 800(R19), F15
-	WORD $0x4e28cd4b // fmla v11, v10, v8
-	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 816(R19), F10
-	FMOVQ 816(R19), F14
 	WORD $0x4e28cd6a // fmla v10, v11, v8
 	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 832(R19), F11
-	FMOVQ 832(R19), F15
+	FMOVQ 816(R19), F11
+	FMOVQ 816(R19), F15
 	WORD $0x4e28cd4b // fmla v11, v10, v8
 	WORD $0x4e2dcdcf // fmla v15, v14, v13
-	FMOVQ 848(R19), F10
-	FMOVQ 848(R19), F14
+	FMOVQ 832(R19), F10
+	FMOVQ 832(R19), F14
 	WORD $0x4e28cd6a // fmla v10, v11, v8
 	WORD $0x4e2dcdee // fmla v14, v15, v13
-	FMOVQ 864(R19), F8
-	FMOVQ 864(R19), F13
-	FMOVQ 880(R19), F11
-	FMOVQ 880(R19), F15
-	WORD $0x4e29cd68 // fmla v8, v11, v9
-	WORD $0x4e2ccded // fmla v13, v15, v12
+	FMOVQ 848(R19), F11
+	FMOVQ 848(R19), F15
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	WORD $0x4e2dcdcf // fmla v15, v14, v13
+	FMOVQ 864(R19), F10
+	FMOVQ 864(R19), F14
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	WORD $0x4e2dcdee // fmla v14, v15, v13
+	FMOVQ 880(R19), F8
+	FMOVQ 880(R19), F13
 	FMOVQ 896(R19), F11
 	FMOVQ 896(R19), F15
-	WORD $0x4e29cd0b // fmla v11, v8, v9
-	WORD $0x4e2ccdaf // fmla v15, v13, v12
-	FMOVQ 912(R19), F8
-	FMOVQ 912(R19), F13
 	WORD $0x4e29cd68 // fmla v8, v11, v9
 	WORD $0x4e2ccded // fmla v13, v15, v12
-	FMOVQ 928(R19), F11
-	FMOVQ 928(R19), F15
+	FMOVQ 912(R19), F11
+	FMOVQ 912(R19), F15
 	WORD $0x4e29cd0b // fmla v11, v8, v9
 	WORD $0x4e2ccdaf // fmla v15, v13, v12
-	FMOVQ 944(R19), F8
-	FMOVQ 944(R19), F13
+	FMOVQ 928(R19), F8
+	FMOVQ 928(R19), F13
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	WORD $0x4e2ccded // fmla v13, v15, v12
+	FMOVQ 944(R19), F11
+	FMOVQ 944(R19), F15
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	WORD $0x4e2ccdaf // fmla v15, v13, v12
+	FMOVQ 960(R19), F8
+	FMOVQ 960(R19), F13
 	WORD $0x4e29cd68 // fmla v8, v11, v9
 	WORD $0x4e2ccded // fmla v13, v15, v12
 	FMOVQ 144(R19), F11
@@ -3341,37 +3488,37 @@ endif60:
 	WORD $0x6e2f1d8f // eor v15, v12, v15
 	WORD $0x4e29cd0b // fmla v11, v8, v9
 	WORD $0x4e2ccdaf // fmla v15, v13, v12
-	FMOVQ 224(R19), F8
-	FMOVQ 224(R19), F13
+	FMOVQ 240(R19), F8
+	FMOVQ 240(R19), F13
 	WORD $0x6e28dd68 // fmul v8, v11, v8
 	WORD $0x6e2ddded // fmul v13, v15, v13
 	WORD $0x4e218908 // frintn v8, v8
 	WORD $0x4e2189ad // frintn v13, v13
 	VMOV V15.B16, V16.B16
-	FMOVQ 240(R19), F15
-	FMOVQ 240(R19), F17
-	WORD $0x4e2fcd0b // fmla v11, v8, v15
-	WORD $0x4e31cdb0 // fmla v16, v13, v17
 	FMOVQ 256(R19), F15
 	FMOVQ 256(R19), F17
 	WORD $0x4e2fcd0b // fmla v11, v8, v15
 	WORD $0x4e31cdb0 // fmla v16, v13, v17
 	FMOVQ 272(R19), F15
-	FMOVQ 272(R19), F18
-	FMOVQ 288(R19), F17
-	FMOVQ 288(R19), F19
-	WORD $0x4e2bce2f // fmla v15, v17, v11
-	WORD $0x4e30ce72 // fmla v18, v19, v16
+	FMOVQ 272(R19), F17
+	WORD $0x4e2fcd0b // fmla v11, v8, v15
+	WORD $0x4e31cdb0 // fmla v16, v13, v17
+	FMOVQ 288(R19), F15
+	FMOVQ 288(R19), F18
 	FMOVQ 304(R19), F17
 	FMOVQ 304(R19), F19
-	WORD $0x4e2bcdf1 // fmla v17, v15, v11
-	WORD $0x4e30ce53 // fmla v19, v18, v16
-	FMOVQ 320(R19), F15
-	FMOVQ 320(R19), F18
 	WORD $0x4e2bce2f // fmla v15, v17, v11
 	WORD $0x4e30ce72 // fmla v18, v19, v16
-	FMOVQ 336(R19), F17
-	FMOVQ 336(R19), F19
+	FMOVQ 320(R19), F17
+	FMOVQ 320(R19), F19
+	WORD $0x4e2bcdf1 // fmla v17, v15, v11
+	WORD $0x4e30ce53 // fmla v19, v18, v16
+	FMOVQ 336(R19), F15
+	FMOVQ 336(R19), F18
+	WORD $0x4e2bce2f // fmla v15, v17, v11
+	WORD $0x4e30ce72 // fmla v18, v19, v16
+	FMOVQ 352(R19), F17
+	FMOVQ 352(R19), F19
 	WORD $0x4e2bcdf1 // fmla v17, v15, v11
 	WORD $0x4e30ce53 // fmla v19, v18, v16
 	FMOVQ 32(R19), F15
@@ -3384,8 +3531,8 @@ endif60:
 	WORD $0x4e30ce53 // fmla v19, v18, v16
 	WORD $0x4ea1b908 // fcvtzs v8, v8
 	WORD $0x4ea1b9ad // fcvtzs v13, v13
-	FMOVQ 352(R19), F11
-	FMOVQ 352(R19), F15
+	FMOVQ 368(R19), F11
+	FMOVQ 368(R19), F15
 	WORD $0x4eab8508 // add v8, v8, v11
 	WORD $0x4eaf85af // add v15, v13, v15
 	WORD $0x4f3f050b // sshr(1) v11, v8
@@ -3404,8 +3551,8 @@ endif60:
 	FMOVQ 32(R19), F15
 	WORD $0x4ea8d568 // fsub v8, v11, v8
 	WORD $0x4eadd5ef // fsub v15, v15, v13
-	FMOVQ 960(R19), F11
-	FMOVQ 960(R19), F13
+	FMOVQ 976(R19), F11
+	FMOVQ 976(R19), F13
 	WORD $0x6ea9e56b // fcmgt v11, v11, v9
 	WORD $0x6eace5b0 // fcmgt v16, v13, v12
 	VMOV V9.B16, V13.B16
@@ -3423,51 +3570,53 @@ endif60:
 	WORD $0x4ea61d26 // orr v6, v9, v6
 	WORD $0x4ea71d47 // orr v7, v10, v7
 	B round8
-endif65:
+endif64:
+	CMP $52, R8
+	BGE endif66
 	// Sigmoid
 	FMOVQ 144(R19), F8
 	FMOVQ 144(R19), F9
 	WORD $0x4ea81c08 // orr v8, v0, v8
 	WORD $0x4ea91c2a // orr v10, v1, v9
-	FMOVQ 208(R19), F9
-	FMOVQ 208(R19), F11
+	FMOVQ 224(R19), F9
+	FMOVQ 224(R19), F11
 	WORD $0x6ea8e529 // fcmgt v9, v9, v8
 	WORD $0x6eaae56b // fcmgt v11, v11, v10
 	VMOV V11.B16, V12.B16
-	FMOVQ 208(R19), F11
-	FMOVQ 208(R19), F13
+	FMOVQ 224(R19), F11
+	FMOVQ 224(R19), F13
 	WORD $0x6e681d69 // bsl v9, v11, v8
 	WORD $0x6e6a1dac // bsl v12, v13, v10
-	FMOVQ 224(R19), F8
-	FMOVQ 224(R19), F10
+	FMOVQ 240(R19), F8
+	FMOVQ 240(R19), F10
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x6e2add8a // fmul v10, v12, v10
 	WORD $0x4e218908 // frintn v8, v8
 	WORD $0x4e21894a // frintn v10, v10
-	FMOVQ 240(R19), F11
-	FMOVQ 240(R19), F13
-	WORD $0x4e2bcd09 // fmla v9, v8, v11
-	WORD $0x4e2dcd4c // fmla v12, v10, v13
 	FMOVQ 256(R19), F11
 	FMOVQ 256(R19), F13
 	WORD $0x4e2bcd09 // fmla v9, v8, v11
 	WORD $0x4e2dcd4c // fmla v12, v10, v13
 	FMOVQ 272(R19), F11
-	FMOVQ 272(R19), F14
-	FMOVQ 288(R19), F13
-	FMOVQ 288(R19), F15
-	WORD $0x4e29cdab // fmla v11, v13, v9
-	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 272(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 288(R19), F11
+	FMOVQ 288(R19), F14
 	FMOVQ 304(R19), F13
 	FMOVQ 304(R19), F15
-	WORD $0x4e29cd6d // fmla v13, v11, v9
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 320(R19), F11
-	FMOVQ 320(R19), F14
 	WORD $0x4e29cdab // fmla v11, v13, v9
 	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 336(R19), F13
-	FMOVQ 336(R19), F15
+	FMOVQ 320(R19), F13
+	FMOVQ 320(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 336(R19), F11
+	FMOVQ 336(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 352(R19), F13
+	FMOVQ 352(R19), F15
 	WORD $0x4e29cd6d // fmla v13, v11, v9
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
 	FMOVQ 32(R19), F11
@@ -3480,8 +3629,8 @@ endif65:
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
 	WORD $0x4ea1b908 // fcvtzs v8, v8
 	WORD $0x4ea1b94a // fcvtzs v10, v10
-	FMOVQ 352(R19), F9
-	FMOVQ 352(R19), F11
+	FMOVQ 368(R19), F9
+	FMOVQ 368(R19), F11
 	WORD $0x4ea98508 // add v8, v8, v9
 	WORD $0x4eab854b // add v11, v10, v11
 	WORD $0x4f3f0509 // sshr(1) v9, v8
@@ -3515,45 +3664,45 @@ endif65:
 	FMOVQ 144(R19), F9
 	WORD $0x4ea81c48 // orr v8, v2, v8
 	WORD $0x4ea91c6a // orr v10, v3, v9
-	FMOVQ 208(R19), F9
-	FMOVQ 208(R19), F11
+	FMOVQ 224(R19), F9
+	FMOVQ 224(R19), F11
 	WORD $0x6ea8e529 // fcmgt v9, v9, v8
 	WORD $0x6eaae56b // fcmgt v11, v11, v10
 	VMOV V11.B16, V12.B16
-	FMOVQ 208(R19), F11
-	FMOVQ 208(R19), F13
+	FMOVQ 224(R19), F11
+	FMOVQ 224(R19), F13
 	WORD $0x6e681d69 // bsl v9, v11, v8
 	WORD $0x6e6a1dac // bsl v12, v13, v10
-	FMOVQ 224(R19), F8
-	FMOVQ 224(R19), F10
+	FMOVQ 240(R19), F8
+	FMOVQ 240(R19), F10
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x6e2add8a // fmul v10, v12, v10
 	WORD $0x4e218908 // frintn v8, v8
 	WORD $0x4e21894a // frintn v10, v10
-	FMOVQ 240(R19), F11
-	FMOVQ 240(R19), F13
-	WORD $0x4e2bcd09 // fmla v9, v8, v11
-	WORD $0x4e2dcd4c // fmla v12, v10, v13
 	FMOVQ 256(R19), F11
 	FMOVQ 256(R19), F13
 	WORD $0x4e2bcd09 // fmla v9, v8, v11
 	WORD $0x4e2dcd4c // fmla v12, v10, v13
 	FMOVQ 272(R19), F11
-	FMOVQ 272(R19), F14
-	FMOVQ 288(R19), F13
-	FMOVQ 288(R19), F15
-	WORD $0x4e29cdab // fmla v11, v13, v9
-	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 272(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 288(R19), F11
+	FMOVQ 288(R19), F14
 	FMOVQ 304(R19), F13
 	FMOVQ 304(R19), F15
-	WORD $0x4e29cd6d // fmla v13, v11, v9
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 320(R19), F11
-	FMOVQ 320(R19), F14
 	WORD $0x4e29cdab // fmla v11, v13, v9
 	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 336(R19), F13
-	FMOVQ 336(R19), F15
+	FMOVQ 320(R19), F13
+	FMOVQ 320(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 336(R19), F11
+	FMOVQ 336(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 352(R19), F13
+	FMOVQ 352(R19), F15
 	WORD $0x4e29cd6d // fmla v13, v11, v9
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
 	FMOVQ 32(R19), F11
@@ -3566,8 +3715,8 @@ endif65:
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
 	WORD $0x4ea1b908 // fcvtzs v8, v8
 	WORD $0x4ea1b94a // fcvtzs v10, v10
-	FMOVQ 352(R19), F9
-	FMOVQ 352(R19), F11
+	FMOVQ 368(R19), F9
+	FMOVQ 368(R19), F11
 	WORD $0x4ea98508 // add v8, v8, v9
 	WORD $0x4eab854b // add v11, v10, v11
 	WORD $0x4f3f0509 // sshr(1) v9, v8
@@ -3601,45 +3750,45 @@ endif65:
 	FMOVQ 144(R19), F9
 	WORD $0x4ea81c88 // orr v8, v4, v8
 	WORD $0x4ea91caa // orr v10, v5, v9
-	FMOVQ 208(R19), F9
-	FMOVQ 208(R19), F11
+	FMOVQ 224(R19), F9
+	FMOVQ 224(R19), F11
 	WORD $0x6ea8e529 // fcmgt v9, v9, v8
 	WORD $0x6eaae56b // fcmgt v11, v11, v10
 	VMOV V11.B16, V12.B16
-	FMOVQ 208(R19), F11
-	FMOVQ 208(R19), F13
+	FMOVQ 224(R19), F11
+	FMOVQ 224(R19), F13
 	WORD $0x6e681d69 // bsl v9, v11, v8
 	WORD $0x6e6a1dac // bsl v12, v13, v10
-	FMOVQ 224(R19), F8
-	FMOVQ 224(R19), F10
+	FMOVQ 240(R19), F8
+	FMOVQ 240(R19), F10
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x6e2add8a // fmul v10, v12, v10
 	WORD $0x4e218908 // frintn v8, v8
 	WORD $0x4e21894a // frintn v10, v10
-	FMOVQ 240(R19), F11
-	FMOVQ 240(R19), F13
-	WORD $0x4e2bcd09 // fmla v9, v8, v11
-	WORD $0x4e2dcd4c // fmla v12, v10, v13
 	FMOVQ 256(R19), F11
 	FMOVQ 256(R19), F13
 	WORD $0x4e2bcd09 // fmla v9, v8, v11
 	WORD $0x4e2dcd4c // fmla v12, v10, v13
 	FMOVQ 272(R19), F11
-	FMOVQ 272(R19), F14
-	FMOVQ 288(R19), F13
-	FMOVQ 288(R19), F15
-	WORD $0x4e29cdab // fmla v11, v13, v9
-	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 272(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 288(R19), F11
+	FMOVQ 288(R19), F14
 	FMOVQ 304(R19), F13
 	FMOVQ 304(R19), F15
-	WORD $0x4e29cd6d // fmla v13, v11, v9
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 320(R19), F11
-	FMOVQ 320(R19), F14
 	WORD $0x4e29cdab // fmla v11, v13, v9
 	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 336(R19), F13
-	FMOVQ 336(R19), F15
+	FMOVQ 320(R19), F13
+	FMOVQ 320(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 336(R19), F11
+	FMOVQ 336(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 352(R19), F13
+	FMOVQ 352(R19), F15
 	WORD $0x4e29cd6d // fmla v13, v11, v9
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
 	FMOVQ 32(R19), F11
@@ -3652,8 +3801,8 @@ endif65:
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
 	WORD $0x4ea1b908 // fcvtzs v8, v8
 	WORD $0x4ea1b94a // fcvtzs v10, v10
-	FMOVQ 352(R19), F9
-	FMOVQ 352(R19), F11
+	FMOVQ 368(R19), F9
+	FMOVQ 368(R19), F11
 	WORD $0x4ea98508 // add v8, v8, v9
 	WORD $0x4eab854b // add v11, v10, v11
 	WORD $0x4f3f0509 // sshr(1) v9, v8
@@ -3687,45 +3836,45 @@ endif65:
 	FMOVQ 144(R19), F9
 	WORD $0x4ea81cc8 // orr v8, v6, v8
 	WORD $0x4ea91cea // orr v10, v7, v9
-	FMOVQ 208(R19), F9
-	FMOVQ 208(R19), F11
+	FMOVQ 224(R19), F9
+	FMOVQ 224(R19), F11
 	WORD $0x6ea8e529 // fcmgt v9, v9, v8
 	WORD $0x6eaae56b // fcmgt v11, v11, v10
 	VMOV V11.B16, V12.B16
-	FMOVQ 208(R19), F11
-	FMOVQ 208(R19), F13
+	FMOVQ 224(R19), F11
+	FMOVQ 224(R19), F13
 	WORD $0x6e681d69 // bsl v9, v11, v8
 	WORD $0x6e6a1dac // bsl v12, v13, v10
-	FMOVQ 224(R19), F8
-	FMOVQ 224(R19), F10
+	FMOVQ 240(R19), F8
+	FMOVQ 240(R19), F10
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x6e2add8a // fmul v10, v12, v10
 	WORD $0x4e218908 // frintn v8, v8
 	WORD $0x4e21894a // frintn v10, v10
-	FMOVQ 240(R19), F11
-	FMOVQ 240(R19), F13
-	WORD $0x4e2bcd09 // fmla v9, v8, v11
-	WORD $0x4e2dcd4c // fmla v12, v10, v13
 	FMOVQ 256(R19), F11
 	FMOVQ 256(R19), F13
 	WORD $0x4e2bcd09 // fmla v9, v8, v11
 	WORD $0x4e2dcd4c // fmla v12, v10, v13
 	FMOVQ 272(R19), F11
-	FMOVQ 272(R19), F14
-	FMOVQ 288(R19), F13
-	FMOVQ 288(R19), F15
-	WORD $0x4e29cdab // fmla v11, v13, v9
-	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 272(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 288(R19), F11
+	FMOVQ 288(R19), F14
 	FMOVQ 304(R19), F13
 	FMOVQ 304(R19), F15
-	WORD $0x4e29cd6d // fmla v13, v11, v9
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 320(R19), F11
-	FMOVQ 320(R19), F14
 	WORD $0x4e29cdab // fmla v11, v13, v9
 	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 336(R19), F13
-	FMOVQ 336(R19), F15
+	FMOVQ 320(R19), F13
+	FMOVQ 320(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 336(R19), F11
+	FMOVQ 336(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 352(R19), F13
+	FMOVQ 352(R19), F15
 	WORD $0x4e29cd6d // fmla v13, v11, v9
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
 	FMOVQ 32(R19), F11
@@ -3738,8 +3887,8 @@ endif65:
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
 	WORD $0x4ea1b908 // fcvtzs v8, v8
 	WORD $0x4ea1b94a // fcvtzs v10, v10
-	FMOVQ 352(R19), F9
-	FMOVQ 352(R19), F11
+	FMOVQ 368(R19), F9
+	FMOVQ 368(R19), F11
 	WORD $0x4ea98508 // add v8, v8, v9
 	WORD $0x4eab854b // add v11, v10, v11
 	WORD $0x4f3f0509 // sshr(1) v9, v8
@@ -3770,53 +3919,53 @@ endif65:
 	WORD $0x6e27fcc6 // fdiv v6, v6, v7
 	WORD $0x6e28fd27 // fdiv v7, v9, v8
 	B round8
-endif64:
-	CMP $52, R8
-	BGE endif66
+endif66:
+	CMP $53, R8
+	BGE endif67
 	// Softplus
 	FMOVQ 144(R19), F8
 	FMOVQ 144(R19), F9
 	WORD $0x4ea81c08 // orr v8, v0, v8
 	WORD $0x4ea91c2a // orr v10, v1, v9
-	FMOVQ 208(R19), F9
-	FMOVQ 208(R19), F11
+	FMOVQ 224(R19), F9
+	FMOVQ 224(R19), F11
 	WORD $0x6ea8e529 // fcmgt v9, v9, v8
 	WORD $0x6eaae56b // fcmgt v11, v11, v10
 	VMOV V11.B16, V12.B16
-	FMOVQ 208(R19), F11
-	FMOVQ 208(R19), F13
+	FMOVQ 224(R19), F11
+	FMOVQ 224(R19), F13
 	WORD $0x6e681d69 // bsl v9, v11, v8
 	WORD $0x6e6a1dac // bsl v12, v13, v10
-	FMOVQ 224(R19), F8
-	FMOVQ 224(R19), F10
+	FMOVQ 240(R19), F8
+	FMOVQ 240(R19), F10
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x6e2add8a // fmul v10, v12, v10
 	WORD $0x4e218908 // frintn v8, v8
 	WORD $0x4e21894a // frintn v10, v10
-	FMOVQ 240(R19), F11
-	FMOVQ 240(R19), F13
-	WORD $0x4e2bcd09 // fmla v9, v8, v11
-	WORD $0x4e2dcd4c // fmla v12, v10, v13
 	FMOVQ 256(R19), F11
 	FMOVQ 256(R19), F13
 	WORD $0x4e2bcd09 // fmla v9, v8, v11
 	WORD $0x4e2dcd4c // fmla v12, v10, v13
 	FMOVQ 272(R19), F11
-	FMOVQ 272(R19), F14
-	FMOVQ 288(R19), F13
-	FMOVQ 288(R19), F15
-	WORD $0x4e29cdab // fmla v11, v13, v9
-	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 272(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 288(R19), F11
+	FMOVQ 288(R19), F14
 	FMOVQ 304(R19), F13
 	FMOVQ 304(R19), F15
-	WORD $0x4e29cd6d // fmla v13, v11, v9
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 320(R19), F11
-	FMOVQ 320(R19), F14
 	WORD $0x4e29cdab // fmla v11, v13, v9
 	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 336(R19), F13
-	FMOVQ 336(R19), F15
+	FMOVQ 320(R19), F13
+	FMOVQ 320(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 336(R19), F11
+	FMOVQ 336(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 352(R19), F13
+	FMOVQ 352(R19), F15
 	WORD $0x4e29cd6d // fmla v13, v11, v9
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
 	FMOVQ 32(R19), F11
@@ -3829,8 +3978,8 @@ endif64:
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
 	WORD $0x4ea1b908 // fcvtzs v8, v8
 	WORD $0x4ea1b94a // fcvtzs v10, v10
-	FMOVQ 352(R19), F9
-	FMOVQ 352(R19), F11
+	FMOVQ 368(R19), F9
+	FMOVQ 368(R19), F11
 	WORD $0x4ea98508 // add v8, v8, v9
 	WORD $0x4eab854b // add v11, v10, v11
 	WORD $0x4f3f0509 // sshr(1) v9, v8
@@ -3845,38 +3994,38 @@ endif64:
 	WORD $0x4f375529 // shl(23) v9, v9
 	WORD $0x6e28dd48 // fmul v8, v10, v8
 	WORD $0x6e29ddab // fmul v11, v13, v9
-	FMOVQ 976(R19), F9
-	FMOVQ 976(R19), F12
-	FMOVQ 992(R19), F10
-	FMOVQ 992(R19), F13
-	WORD $0x4e28cd49 // fmla v9, v10, v8
-	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 992(R19), F9
+	FMOVQ 992(R19), F12
 	FMOVQ 1008(R19), F10
 	FMOVQ 1008(R19), F13
-	WORD $0x4e28cd2a // fmla v10, v9, v8
-	WORD $0x4e2bcd8d // fmla v13, v12, v11
-	FMOVQ 1024(R19), F9
-	FMOVQ 1024(R19), F12
 	WORD $0x4e28cd49 // fmla v9, v10, v8
 	WORD $0x4e2bcdac // fmla v12, v13, v11
-	FMOVQ 1040(R19), F10
-	FMOVQ 1040(R19), F13
+	FMOVQ 1024(R19), F10
+	FMOVQ 1024(R19), F13
 	WORD $0x4e28cd2a // fmla v10, v9, v8
 	WORD $0x4e2bcd8d // fmla v13, v12, v11
-	FMOVQ 1056(R19), F9
-	FMOVQ 1056(R19), F12
+	FMOVQ 1040(R19), F9
+	FMOVQ 1040(R19), F12
 	WORD $0x4e28cd49 // fmla v9, v10, v8
 	WORD $0x4e2bcdac // fmla v12, v13, v11
-	FMOVQ 1072(R19), F10
-	FMOVQ 1072(R19), F13
+	FMOVQ 1056(R19), F10
+	FMOVQ 1056(R19), F13
 	WORD $0x4e28cd2a // fmla v10, v9, v8
 	WORD $0x4e2bcd8d // fmla v13, v12, v11
-	FMOVQ 1088(R19), F9
-	FMOVQ 1088(R19), F12
+	FMOVQ 1072(R19), F9
+	FMOVQ 1072(R19), F12
 	WORD $0x4e28cd49 // fmla v9, v10, v8
 	WORD $0x4e2bcdac // fmla v12, v13, v11
-	FMOVQ 1104(R19), F10
-	FMOVQ 1104(R19), F13
+	FMOVQ 1088(R19), F10
+	FMOVQ 1088(R19), F13
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 1104(R19), F9
+	FMOVQ 1104(R19), F12
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 1120(R19), F10
+	FMOVQ 1120(R19), F13
 	WORD $0x4e28cd2a // fmla v10, v9, v8
 	WORD $0x4e2bcd8d // fmla v13, v12, v11
 	VMOVI $0, V9.B16
@@ -3900,45 +4049,45 @@ endif64:
 	FMOVQ 144(R19), F9
 	WORD $0x4ea81c48 // orr v8, v2, v8
 	WORD $0x4ea91c6a // orr v10, v3, v9
-	FMOVQ 208(R19), F9
-	FMOVQ 208(R19), F11
+	FMOVQ 224(R19), F9
+	FMOVQ 224(R19), F11
 	WORD $0x6ea8e529 // fcmgt v9, v9, v8
 	WORD $0x6eaae56b // fcmgt v11, v11, v10
 	VMOV V11.B16, V12.B16
-	FMOVQ 208(R19), F11
-	FMOVQ 208(R19), F13
+	FMOVQ 224(R19), F11
+	FMOVQ 224(R19), F13
 	WORD $0x6e681d69 // bsl v9, v11, v8
 	WORD $0x6e6a1dac // bsl v12, v13, v10
-	FMOVQ 224(R19), F8
-	FMOVQ 224(R19), F10
+	FMOVQ 240(R19), F8
+	FMOVQ 240(R19), F10
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x6e2add8a // fmul v10, v12, v10
 	WORD $0x4e218908 // frintn v8, v8
 	WORD $0x4e21894a // frintn v10, v10
-	FMOVQ 240(R19), F11
-	FMOVQ 240(R19), F13
-	WORD $0x4e2bcd09 // fmla v9, v8, v11
-	WORD $0x4e2dcd4c // fmla v12, v10, v13
 	FMOVQ 256(R19), F11
 	FMOVQ 256(R19), F13
 	WORD $0x4e2bcd09 // fmla v9, v8, v11
 	WORD $0x4e2dcd4c // fmla v12, v10, v13
 	FMOVQ 272(R19), F11
-	FMOVQ 272(R19), F14
-	FMOVQ 288(R19), F13
-	FMOVQ 288(R19), F15
-	WORD $0x4e29cdab // fmla v11, v13, v9
-	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 272(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 288(R19), F11
+	FMOVQ 288(R19), F14
 	FMOVQ 304(R19), F13
 	FMOVQ 304(R19), F15
-	WORD $0x4e29cd6d // fmla v13, v11, v9
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 320(R19), F11
-	FMOVQ 320(R19), F14
 	WORD $0x4e29cdab // fmla v11, v13, v9
 	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 336(R19), F13
-	FMOVQ 336(R19), F15
+	FMOVQ 320(R19), F13
+	FMOVQ 320(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 336(R19), F11
+	FMOVQ 336(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 352(R19), F13
+	FMOVQ 352(R19), F15
 	WORD $0x4e29cd6d // fmla v13, v11, v9
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
 	FMOVQ 32(R19), F11
@@ -3951,8 +4100,8 @@ endif64:
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
 	WORD $0x4ea1b908 // fcvtzs v8, v8
 	WORD $0x4ea1b94a // fcvtzs v10, v10
-	FMOVQ 352(R19), F9
-	FMOVQ 352(R19), F11
+	FMOVQ 368(R19), F9
+	FMOVQ 368(R19), F11
 	WORD $0x4ea98508 // add v8, v8, v9
 	WORD $0x4eab854b // add v11, v10, v11
 	WORD $0x4f3f0509 // sshr(1) v9, v8
@@ -3967,38 +4116,38 @@ endif64:
 	WORD $0x4f375529 // shl(23) v9, v9
 	WORD $0x6e28dd48 // fmul v8, v10, v8
 	WORD $0x6e29ddab // fmul v11, v13, v9
-	FMOVQ 976(R19), F9
-	FMOVQ 976(R19), F12
-	FMOVQ 992(R19), F10
-	FMOVQ 992(R19), F13
-	WORD $0x4e28cd49 // fmla v9, v10, v8
-	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 992(R19), F9
+	FMOVQ 992(R19), F12
 	FMOVQ 1008(R19), F10
 	FMOVQ 1008(R19), F13
-	WORD $0x4e28cd2a // fmla v10, v9, v8
-	WORD $0x4e2bcd8d // fmla v13, v12, v11
-	FMOVQ 1024(R19), F9
-	FMOVQ 1024(R19), F12
 	WORD $0x4e28cd49 // fmla v9, v10, v8
 	WORD $0x4e2bcdac // fmla v12, v13, v11
-	FMOVQ 1040(R19), F10
-	FMOVQ 1040(R19), F13
+	FMOVQ 1024(R19), F10
+	FMOVQ 1024(R19), F13
 	WORD $0x4e28cd2a // fmla v10, v9, v8
 	WORD $0x4e2bcd8d // fmla v13, v12, v11
-	FMOVQ 1056(R19), F9
-	FMOVQ 1056(R19), F12
+	FMOVQ 1040(R19), F9
+	FMOVQ 1040(R19), F12
 	WORD $0x4e28cd49 // fmla v9, v10, v8
 	WORD $0x4e2bcdac // fmla v12, v13, v11
-	FMOVQ 1072(R19), F10
-	FMOVQ 1072(R19), F13
+	FMOVQ 1056(R19), F10
+	FMOVQ 1056(R19), F13
 	WORD $0x4e28cd2a // fmla v10, v9, v8
 	WORD $0x4e2bcd8d // fmla v13, v12, v11
-	FMOVQ 1088(R19), F9
-	FMOVQ 1088(R19), F12
+	FMOVQ 1072(R19), F9
+	FMOVQ 1072(R19), F12
 	WORD $0x4e28cd49 // fmla v9, v10, v8
 	WORD $0x4e2bcdac // fmla v12, v13, v11
-	FMOVQ 1104(R19), F10
-	FMOVQ 1104(R19), F13
+	FMOVQ 1088(R19), F10
+	FMOVQ 1088(R19), F13
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 1104(R19), F9
+	FMOVQ 1104(R19), F12
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 1120(R19), F10
+	FMOVQ 1120(R19), F13
 	WORD $0x4e28cd2a // fmla v10, v9, v8
 	WORD $0x4e2bcd8d // fmla v13, v12, v11
 	VMOVI $0, V9.B16
@@ -4022,45 +4171,45 @@ endif64:
 	FMOVQ 144(R19), F9
 	WORD $0x4ea81c88 // orr v8, v4, v8
 	WORD $0x4ea91caa // orr v10, v5, v9
-	FMOVQ 208(R19), F9
-	FMOVQ 208(R19), F11
+	FMOVQ 224(R19), F9
+	FMOVQ 224(R19), F11
 	WORD $0x6ea8e529 // fcmgt v9, v9, v8
 	WORD $0x6eaae56b // fcmgt v11, v11, v10
 	VMOV V11.B16, V12.B16
-	FMOVQ 208(R19), F11
-	FMOVQ 208(R19), F13
+	FMOVQ 224(R19), F11
+	FMOVQ 224(R19), F13
 	WORD $0x6e681d69 // bsl v9, v11, v8
 	WORD $0x6e6a1dac // bsl v12, v13, v10
-	FMOVQ 224(R19), F8
-	FMOVQ 224(R19), F10
+	FMOVQ 240(R19), F8
+	FMOVQ 240(R19), F10
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x6e2add8a // fmul v10, v12, v10
 	WORD $0x4e218908 // frintn v8, v8
 	WORD $0x4e21894a // frintn v10, v10
-	FMOVQ 240(R19), F11
-	FMOVQ 240(R19), F13
-	WORD $0x4e2bcd09 // fmla v9, v8, v11
-	WORD $0x4e2dcd4c // fmla v12, v10, v13
 	FMOVQ 256(R19), F11
 	FMOVQ 256(R19), F13
 	WORD $0x4e2bcd09 // fmla v9, v8, v11
 	WORD $0x4e2dcd4c // fmla v12, v10, v13
 	FMOVQ 272(R19), F11
-	FMOVQ 272(R19), F14
-	FMOVQ 288(R19), F13
-	FMOVQ 288(R19), F15
-	WORD $0x4e29cdab // fmla v11, v13, v9
-	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 272(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 288(R19), F11
+	FMOVQ 288(R19), F14
 	FMOVQ 304(R19), F13
 	FMOVQ 304(R19), F15
-	WORD $0x4e29cd6d // fmla v13, v11, v9
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 320(R19), F11
-	FMOVQ 320(R19), F14
 	WORD $0x4e29cdab // fmla v11, v13, v9
 	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 336(R19), F13
-	FMOVQ 336(R19), F15
+	FMOVQ 320(R19), F13
+	FMOVQ 320(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 336(R19), F11
+	FMOVQ 336(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 352(R19), F13
+	FMOVQ 352(R19), F15
 	WORD $0x4e29cd6d // fmla v13, v11, v9
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
 	FMOVQ 32(R19), F11
@@ -4073,8 +4222,8 @@ endif64:
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
 	WORD $0x4ea1b908 // fcvtzs v8, v8
 	WORD $0x4ea1b94a // fcvtzs v10, v10
-	FMOVQ 352(R19), F9
-	FMOVQ 352(R19), F11
+	FMOVQ 368(R19), F9
+	FMOVQ 368(R19), F11
 	WORD $0x4ea98508 // add v8, v8, v9
 	WORD $0x4eab854b // add v11, v10, v11
 	WORD $0x4f3f0509 // sshr(1) v9, v8
@@ -4089,38 +4238,38 @@ endif64:
 	WORD $0x4f375529 // shl(23) v9, v9
 	WORD $0x6e28dd48 // fmul v8, v10, v8
 	WORD $0x6e29ddab // fmul v11, v13, v9
-	FMOVQ 976(R19), F9
-	FMOVQ 976(R19), F12
-	FMOVQ 992(R19), F10
-	FMOVQ 992(R19), F13
-	WORD $0x4e28cd49 // fmla v9, v10, v8
-	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 992(R19), F9
+	FMOVQ 992(R19), F12
 	FMOVQ 1008(R19), F10
 	FMOVQ 1008(R19), F13
-	WORD $0x4e28cd2a // fmla v10, v9, v8
-	WORD $0x4e2bcd8d // fmla v13, v12, v11
-	FMOVQ 1024(R19), F9
-	FMOVQ 1024(R19), F12
 	WORD $0x4e28cd49 // fmla v9, v10, v8
 	WORD $0x4e2bcdac // fmla v12, v13, v11
-	FMOVQ 1040(R19), F10
-	FMOVQ 1040(R19), F13
+	FMOVQ 1024(R19), F10
+	FMOVQ 1024(R19), F13
 	WORD $0x4e28cd2a // fmla v10, v9, v8
 	WORD $0x4e2bcd8d // fmla v13, v12, v11
-	FMOVQ 1056(R19), F9
-	FMOVQ 1056(R19), F12
+	FMOVQ 1040(R19), F9
+	FMOVQ 1040(R19), F12
 	WORD $0x4e28cd49 // fmla v9, v10, v8
 	WORD $0x4e2bcdac // fmla v12, v13, v11
-	FMOVQ 1072(R19), F10
-	FMOVQ 1072(R19), F13
+	FMOVQ 1056(R19), F10
+	FMOVQ 1056(R19), F13
 	WORD $0x4e28cd2a // fmla v10, v9, v8
 	WORD $0x4e2bcd8d // fmla v13, v12, v11
-	FMOVQ 1088(R19), F9
-	FMOVQ 1088(R19), F12
+	FMOVQ 1072(R19), F9
+	FMOVQ 1072(R19), F12
 	WORD $0x4e28cd49 // fmla v9, v10, v8
 	WORD $0x4e2bcdac // fmla v12, v13, v11
-	FMOVQ 1104(R19), F10
-	FMOVQ 1104(R19), F13
+	FMOVQ 1088(R19), F10
+	FMOVQ 1088(R19), F13
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 1104(R19), F9
+	FMOVQ 1104(R19), F12
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 1120(R19), F10
+	FMOVQ 1120(R19), F13
 	WORD $0x4e28cd2a // fmla v10, v9, v8
 	WORD $0x4e2bcd8d // fmla v13, v12, v11
 	VMOVI $0, V9.B16
@@ -4144,45 +4293,45 @@ endif64:
 	FMOVQ 144(R19), F9
 	WORD $0x4ea81cc8 // orr v8, v6, v8
 	WORD $0x4ea91cea // orr v10, v7, v9
-	FMOVQ 208(R19), F9
-	FMOVQ 208(R19), F11
+	FMOVQ 224(R19), F9
+	FMOVQ 224(R19), F11
 	WORD $0x6ea8e529 // fcmgt v9, v9, v8
 	WORD $0x6eaae56b // fcmgt v11, v11, v10
 	VMOV V11.B16, V12.B16
-	FMOVQ 208(R19), F11
-	FMOVQ 208(R19), F13
+	FMOVQ 224(R19), F11
+	FMOVQ 224(R19), F13
 	WORD $0x6e681d69 // bsl v9, v11, v8
 	WORD $0x6e6a1dac // bsl v12, v13, v10
-	FMOVQ 224(R19), F8
-	FMOVQ 224(R19), F10
+	FMOVQ 240(R19), F8
+	FMOVQ 240(R19), F10
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x6e2add8a // fmul v10, v12, v10
 	WORD $0x4e218908 // frintn v8, v8
 	WORD $0x4e21894a // frintn v10, v10
-	FMOVQ 240(R19), F11
-	FMOVQ 240(R19), F13
-	WORD $0x4e2bcd09 // fmla v9, v8, v11
-	WORD $0x4e2dcd4c // fmla v12, v10, v13
 	FMOVQ 256(R19), F11
 	FMOVQ 256(R19), F13
 	WORD $0x4e2bcd09 // fmla v9, v8, v11
 	WORD $0x4e2dcd4c // fmla v12, v10, v13
 	FMOVQ 272(R19), F11
-	FMOVQ 272(R19), F14
-	FMOVQ 288(R19), F13
-	FMOVQ 288(R19), F15
-	WORD $0x4e29cdab // fmla v11, v13, v9
-	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 272(R19), F13
+	WORD $0x4e2bcd09 // fmla v9, v8, v11
+	WORD $0x4e2dcd4c // fmla v12, v10, v13
+	FMOVQ 288(R19), F11
+	FMOVQ 288(R19), F14
 	FMOVQ 304(R19), F13
 	FMOVQ 304(R19), F15
-	WORD $0x4e29cd6d // fmla v13, v11, v9
-	WORD $0x4e2ccdcf // fmla v15, v14, v12
-	FMOVQ 320(R19), F11
-	FMOVQ 320(R19), F14
 	WORD $0x4e29cdab // fmla v11, v13, v9
 	WORD $0x4e2ccdee // fmla v14, v15, v12
-	FMOVQ 336(R19), F13
-	FMOVQ 336(R19), F15
+	FMOVQ 320(R19), F13
+	FMOVQ 320(R19), F15
+	WORD $0x4e29cd6d // fmla v13, v11, v9
+	WORD $0x4e2ccdcf // fmla v15, v14, v12
+	FMOVQ 336(R19), F11
+	FMOVQ 336(R19), F14
+	WORD $0x4e29cdab // fmla v11, v13, v9
+	WORD $0x4e2ccdee // fmla v14, v15, v12
+	FMOVQ 352(R19), F13
+	FMOVQ 352(R19), F15
 	WORD $0x4e29cd6d // fmla v13, v11, v9
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
 	FMOVQ 32(R19), F11
@@ -4195,8 +4344,8 @@ endif64:
 	WORD $0x4e2ccdcf // fmla v15, v14, v12
 	WORD $0x4ea1b908 // fcvtzs v8, v8
 	WORD $0x4ea1b94a // fcvtzs v10, v10
-	FMOVQ 352(R19), F9
-	FMOVQ 352(R19), F11
+	FMOVQ 368(R19), F9
+	FMOVQ 368(R19), F11
 	WORD $0x4ea98508 // add v8, v8, v9
 	WORD $0x4eab854b // add v11, v10, v11
 	WORD $0x4f3f0509 // sshr(1) v9, v8
@@ -4211,38 +4360,38 @@ endif64:
 	WORD $0x4f375529 // shl(23) v9, v9
 	WORD $0x6e28dd48 // fmul v8, v10, v8
 	WORD $0x6e29ddab // fmul v11, v13, v9
-	FMOVQ 976(R19), F9
-	FMOVQ 976(R19), F12
-	FMOVQ 992(R19), F10
-	FMOVQ 992(R19), F13
-	WORD $0x4e28cd49 // fmla v9, v10, v8
-	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 992(R19), F9
+	FMOVQ 992(R19), F12
 	FMOVQ 1008(R19), F10
 	FMOVQ 1008(R19), F13
-	WORD $0x4e28cd2a // fmla v10, v9, v8
-	WORD $0x4e2bcd8d // fmla v13, v12, v11
-	FMOVQ 1024(R19), F9
-	FMOVQ 1024(R19), F12
 	WORD $0x4e28cd49 // fmla v9, v10, v8
 	WORD $0x4e2bcdac // fmla v12, v13, v11
-	FMOVQ 1040(R19), F10
-	FMOVQ 1040(R19), F13
+	FMOVQ 1024(R19), F10
+	FMOVQ 1024(R19), F13
 	WORD $0x4e28cd2a // fmla v10, v9, v8
 	WORD $0x4e2bcd8d // fmla v13, v12, v11
-	FMOVQ 1056(R19), F9
-	FMOVQ 1056(R19), F12
+	FMOVQ 1040(R19), F9
+	FMOVQ 1040(R19), F12
 	WORD $0x4e28cd49 // fmla v9, v10, v8
 	WORD $0x4e2bcdac // fmla v12, v13, v11
-	FMOVQ 1072(R19), F10
-	FMOVQ 1072(R19), F13
+	FMOVQ 1056(R19), F10
+	FMOVQ 1056(R19), F13
 	WORD $0x4e28cd2a // fmla v10, v9, v8
 	WORD $0x4e2bcd8d // fmla v13, v12, v11
-	FMOVQ 1088(R19), F9
-	FMOVQ 1088(R19), F12
+	FMOVQ 1072(R19), F9
+	FMOVQ 1072(R19), F12
 	WORD $0x4e28cd49 // fmla v9, v10, v8
 	WORD $0x4e2bcdac // fmla v12, v13, v11
-	FMOVQ 1104(R19), F10
-	FMOVQ 1104(R19), F13
+	FMOVQ 1088(R19), F10
+	FMOVQ 1088(R19), F13
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 1104(R19), F9
+	FMOVQ 1104(R19), F12
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 1120(R19), F10
+	FMOVQ 1120(R19), F13
 	WORD $0x4e28cd2a // fmla v10, v9, v8
 	WORD $0x4e2bcd8d // fmla v13, v12, v11
 	VMOVI $0, V9.B16
@@ -4263,7 +4412,7 @@ endif64:
 	WORD $0x4e27d526 // fadd v6, v9, v7
 	WORD $0x4e2cd5c7 // fadd v7, v14, v12
 	B round8
-endif66:
+endif67:
 	// Same
 	B round8
 end9:
@@ -4273,44 +4422,44 @@ end9:
 	BGE loop6
 endif5:
 	CMP $1, R7
-	BLT endif67
-loop68:
+	BLT endif68
+loop69:
 	VMOVI $0, V0.B16
 	VMOVI $0, V1.B16
 	VMOVI $0, V2.B16
 	VMOVI $0, V3.B16
 	MOVD R7, R2
 	ADD $0, R2
-	FMOVQ 1120(R19), F4
+	FMOVQ 1136(R19), F4
 	VDUP R2, V5.S4
 	WORD $0x4ea434a4 // cmgt v4, v5, v4
 	MOVD R2, R8
 	MOVD R7, R2
 	ADD $-4, R2
-	FMOVQ 1120(R19), F5
+	FMOVQ 1136(R19), F5
 	VDUP R2, V6.S4
 	WORD $0x4ea534c5 // cmgt v5, v6, v5
 	MOVD R2, R9
 	MOVD R7, R2
 	ADD $-8, R2
-	FMOVQ 1120(R19), F6
+	FMOVQ 1136(R19), F6
 	VDUP R2, V7.S4
 	WORD $0x4ea634e6 // cmgt v6, v7, v6
 	MOVD R2, R10
 	MOVD R7, R2
 	ADD $-12, R2
-	FMOVQ 1120(R19), F7
+	FMOVQ 1136(R19), F7
 	VDUP R2, V8.S4
 	WORD $0x4ea73507 // cmgt v7, v8, v7
 	MOVD R2, R11
 	MOVD R3, R2
-	B next69
-round70:
+	B next70
+round71:
 	MOVD 8(R2), R12
 	CMP $0, R12
-	BEQ next69
+	BEQ next70
 	CMP $2, R12
-	BLT endif72
+	BLT endif73
 	WORD $0x4e20e408 // fcmeq v8, v0, v0
 	FMOVQ 0(R19), F9
 	WORD $0x4ea96c00 // smin v0, v0, v9
@@ -4336,8 +4485,8 @@ round70:
 	WORD $0x6ea96c63 // umin v3, v3, v9
 	WORD $0x4e281c63 // and v3, v3, v8
 	CMP $2, R12
-	BEQ next69
-endif72:
+	BEQ next70
+endif73:
 	WORD $0x0e216800 // fcvtn v0, v0
 	WORD $0x0e217800 // fcvtl v0, v0
 	WORD $0x0e216821 // fcvtn v1, v1
@@ -4346,13 +4495,13 @@ endif72:
 	WORD $0x0e217842 // fcvtl v2, v2
 	WORD $0x0e216863 // fcvtn v3, v3
 	WORD $0x0e217863 // fcvtl v3, v3
-next69:
+next70:
 	ADD $64, R2
 	MOVD 0(R2), R12
 	CMP $2, R12
-	BLT end71
+	BLT end72
 	CMP $37, R12
-	BGE endif73
+	BGE endif74
 	MOVD 16(R2), R13
 	ADD R13<<3, R0, R16
 	MOVD 0(R16), R13
@@ -4366,150 +4515,150 @@ next69:
 	ADD R14<<0, R13
 	MOVD 48(R2), R14
 	CMP $20, R12
-	BGE endif74
+	BGE endif75
 	VMOVI $0, V8.B16
 	CMP $4, R8
-	BLT endif76
-	FMOVQ 0(R13), F8
-	B endif75
-endif76:
-	CMP $1, R8
 	BLT endif77
-	MOVWU 0(R13), R17; VMOV R17, V8.S[0]
+	FMOVQ 0(R13), F8
+	B endif76
 endif77:
-	CMP $2, R8
+	CMP $1, R8
 	BLT endif78
-	MOVWU 4(R13), R17; VMOV R17, V8.S[1]
+	MOVWU 0(R13), R17; VMOV R17, V8.S[0]
 endif78:
-	CMP $3, R8
+	CMP $2, R8
 	BLT endif79
-	MOVWU 8(R13), R17; VMOV R17, V8.S[2]
+	MOVWU 4(R13), R17; VMOV R17, V8.S[1]
 endif79:
-endif75:
+	CMP $3, R8
+	BLT endif80
+	MOVWU 8(R13), R17; VMOV R17, V8.S[2]
+endif80:
+endif76:
 	VMOVI $0, V9.B16
 	CMP $4, R9
-	BLT endif81
-	FMOVQ 16(R13), F9
-	B endif80
-endif81:
-	CMP $1, R9
 	BLT endif82
-	MOVWU 16(R13), R17; VMOV R17, V9.S[0]
+	FMOVQ 16(R13), F9
+	B endif81
 endif82:
-	CMP $2, R9
+	CMP $1, R9
 	BLT endif83
-	MOVWU 20(R13), R17; VMOV R17, V9.S[1]
+	MOVWU 16(R13), R17; VMOV R17, V9.S[0]
 endif83:
-	CMP $3, R9
+	CMP $2, R9
 	BLT endif84
-	MOVWU 24(R13), R17; VMOV R17, V9.S[2]
+	MOVWU 20(R13), R17; VMOV R17, V9.S[1]
 endif84:
-endif80:
+	CMP $3, R9
+	BLT endif85
+	MOVWU 24(R13), R17; VMOV R17, V9.S[2]
+endif85:
+endif81:
 	VMOVI $0, V10.B16
 	CMP $4, R10
-	BLT endif86
-	FMOVQ 32(R13), F10
-	B endif85
-endif86:
-	CMP $1, R10
 	BLT endif87
-	MOVWU 32(R13), R17; VMOV R17, V10.S[0]
+	FMOVQ 32(R13), F10
+	B endif86
 endif87:
-	CMP $2, R10
+	CMP $1, R10
 	BLT endif88
-	MOVWU 36(R13), R17; VMOV R17, V10.S[1]
+	MOVWU 32(R13), R17; VMOV R17, V10.S[0]
 endif88:
-	CMP $3, R10
+	CMP $2, R10
 	BLT endif89
-	MOVWU 40(R13), R17; VMOV R17, V10.S[2]
+	MOVWU 36(R13), R17; VMOV R17, V10.S[1]
 endif89:
-endif85:
+	CMP $3, R10
+	BLT endif90
+	MOVWU 40(R13), R17; VMOV R17, V10.S[2]
+endif90:
+endif86:
 	VMOVI $0, V11.B16
 	CMP $4, R11
-	BLT endif91
-	FMOVQ 48(R13), F11
-	B endif90
-endif91:
-	CMP $1, R11
 	BLT endif92
-	MOVWU 48(R13), R17; VMOV R17, V11.S[0]
+	FMOVQ 48(R13), F11
+	B endif91
 endif92:
-	CMP $2, R11
+	CMP $1, R11
 	BLT endif93
-	MOVWU 52(R13), R17; VMOV R17, V11.S[1]
+	MOVWU 48(R13), R17; VMOV R17, V11.S[0]
 endif93:
-	CMP $3, R11
+	CMP $2, R11
 	BLT endif94
-	MOVWU 56(R13), R17; VMOV R17, V11.S[2]
+	MOVWU 52(R13), R17; VMOV R17, V11.S[1]
 endif94:
-endif90:
+	CMP $3, R11
+	BLT endif95
+	MOVWU 56(R13), R17; VMOV R17, V11.S[2]
+endif95:
+endif91:
 	CMP $11, R12
-	BGE endif95
-	CMP $6, R12
 	BGE endif96
-	CMP $4, R12
+	CMP $6, R12
 	BGE endif97
-	CMP $3, R12
+	CMP $4, R12
 	BGE endif98
+	CMP $3, R12
+	BGE endif99
 	// Load
 	VMOV V8.B16, V0.B16
 	VMOV V9.B16, V1.B16
 	VMOV V10.B16, V2.B16
 	VMOV V11.B16, V3.B16
-	B round70
-endif98:
+	B round71
+endif99:
 	// Add
 	WORD $0x4e28d400 // fadd v0, v0, v8
 	WORD $0x4e29d421 // fadd v1, v1, v9
 	WORD $0x4e2ad442 // fadd v2, v2, v10
 	WORD $0x4e2bd463 // fadd v3, v3, v11
-	B round70
-endif97:
+	B round71
+endif98:
 	CMP $5, R12
-	BGE endif99
+	BGE endif100
 	// Sub
 	WORD $0x4ea8d400 // fsub v0, v0, v8
 	WORD $0x4ea9d421 // fsub v1, v1, v9
 	WORD $0x4eaad442 // fsub v2, v2, v10
 	WORD $0x4eabd463 // fsub v3, v3, v11
-	B round70
-endif99:
+	B round71
+endif100:
 	// SubFrom
 	WORD $0x4ea0d500 // fsub v0, v8, v0
 	WORD $0x4ea1d521 // fsub v1, v9, v1
 	WORD $0x4ea2d542 // fsub v2, v10, v2
 	WORD $0x4ea3d563 // fsub v3, v11, v3
-	B round70
-endif96:
+	B round71
+endif97:
 	CMP $8, R12
-	BGE endif100
-	CMP $7, R12
 	BGE endif101
+	CMP $7, R12
+	BGE endif102
 	// Mul
 	WORD $0x6e28dc00 // fmul v0, v0, v8
 	WORD $0x6e29dc21 // fmul v1, v1, v9
 	WORD $0x6e2adc42 // fmul v2, v2, v10
 	WORD $0x6e2bdc63 // fmul v3, v3, v11
-	B round70
-endif101:
+	B round71
+endif102:
 	// Div
 	WORD $0x6e28fc00 // fdiv v0, v0, v8
 	WORD $0x6e29fc21 // fdiv v1, v1, v9
 	WORD $0x6e2afc42 // fdiv v2, v2, v10
 	WORD $0x6e2bfc63 // fdiv v3, v3, v11
-	B round70
-endif100:
+	B round71
+endif101:
 	CMP $9, R12
-	BGE endif102
+	BGE endif103
 	// DivInto
 	WORD $0x6e20fd00 // fdiv v0, v8, v0
 	WORD $0x6e21fd21 // fdiv v1, v9, v1
 	WORD $0x6e22fd42 // fdiv v2, v10, v2
 	WORD $0x6e23fd63 // fdiv v3, v11, v3
-	B round70
-endif102:
+	B round71
+endif103:
 	CMP $10, R12
-	BGE endif103
+	BGE endif104
 	// Max
 	WORD $0x6ea0e50c // fcmgt v12, v8, v0
 	WORD $0x6e601d0c // bsl v12, v8, v0
@@ -4539,8 +4688,8 @@ endif102:
 	WORD $0x4ea91d03 // orr v3, v8, v9
 	WORD $0x6e291d08 // eor v8, v8, v9
 	WORD $0x4ea8d463 // fsub v3, v3, v8
-	B round70
-endif103:
+	B round71
+endif104:
 	// Min
 	WORD $0x6ea8e40c // fcmgt v12, v0, v8
 	WORD $0x6e601d0c // bsl v12, v8, v0
@@ -4562,14 +4711,14 @@ endif103:
 	WORD $0x6ea3e569 // fcmgt v9, v11, v3
 	WORD $0x6e6b1c69 // bsl v9, v3, v11
 	WORD $0x4ea91d03 // orr v3, v8, v9
-	B round70
-endif95:
+	B round71
+endif96:
 	CMP $15, R12
-	BGE endif104
-	CMP $13, R12
 	BGE endif105
-	CMP $12, R12
+	CMP $13, R12
 	BGE endif106
+	CMP $12, R12
+	BGE endif107
 	// AtLeast
 	WORD $0x6ea0e50c // fcmgt v12, v8, v0
 	WORD $0x6e601d0c // bsl v12, v8, v0
@@ -4583,8 +4732,8 @@ endif95:
 	WORD $0x6ea3e568 // fcmgt v8, v11, v3
 	WORD $0x6e631d68 // bsl v8, v11, v3
 	VMOV V8.B16, V3.B16
-	B round70
-endif106:
+	B round71
+endif107:
 	// AtMost
 	WORD $0x6ea8e40c // fcmgt v12, v0, v8
 	WORD $0x6e601d0c // bsl v12, v8, v0
@@ -4598,10 +4747,10 @@ endif106:
 	WORD $0x6eabe468 // fcmgt v8, v3, v11
 	WORD $0x6e631d68 // bsl v8, v11, v3
 	VMOV V8.B16, V3.B16
-	B round70
-endif105:
+	B round71
+endif106:
 	CMP $14, R12
-	BGE endif107
+	BGE endif108
 	// Leak
 	VMOVI $0, V12.B16
 	WORD $0x6ea0e58c // fcmgt v12, v12, v0
@@ -4623,8 +4772,8 @@ endif105:
 	WORD $0x6e2bdc69 // fmul v9, v3, v11
 	WORD $0x6e631d28 // bsl v8, v9, v3
 	VMOV V8.B16, V3.B16
-	B round70
-endif107:
+	B round71
+endif108:
 	// Equal
 	WORD $0x4e28e400 // fcmeq v0, v0, v8
 	FMOVQ 32(R19), F8
@@ -4638,12 +4787,12 @@ endif107:
 	WORD $0x4e2be463 // fcmeq v3, v3, v11
 	FMOVQ 32(R19), F8
 	WORD $0x4e231d03 // and v3, v8, v3
-	B round70
-endif104:
+	B round71
+endif105:
 	CMP $17, R12
-	BGE endif108
-	CMP $16, R12
 	BGE endif109
+	CMP $16, R12
+	BGE endif110
 	// Less
 	WORD $0x6ea0e500 // fcmgt v0, v8, v0
 	FMOVQ 32(R19), F8
@@ -4657,8 +4806,8 @@ endif104:
 	WORD $0x6ea3e563 // fcmgt v3, v11, v3
 	FMOVQ 32(R19), F8
 	WORD $0x4e231d03 // and v3, v8, v3
-	B round70
-endif109:
+	B round71
+endif110:
 	// LessEqual
 	WORD $0x6e20e500 // fcmge v0, v8, v0
 	FMOVQ 32(R19), F8
@@ -4672,10 +4821,10 @@ endif109:
 	WORD $0x6e23e563 // fcmge v3, v11, v3
 	FMOVQ 32(R19), F8
 	WORD $0x4e231d03 // and v3, v8, v3
-	B round70
-endif108:
+	B round71
+endif109:
 	CMP $18, R12
-	BGE endif110
+	BGE endif111
 	// Greater
 	WORD $0x6ea8e400 // fcmgt v0, v0, v8
 	FMOVQ 32(R19), F8
@@ -4689,10 +4838,10 @@ endif108:
 	WORD $0x6eabe463 // fcmgt v3, v3, v11
 	FMOVQ 32(R19), F8
 	WORD $0x4e231d03 // and v3, v8, v3
-	B round70
-endif110:
+	B round71
+endif111:
 	CMP $19, R12
-	BGE endif111
+	BGE endif112
 	// GreaterEqual
 	WORD $0x6e28e400 // fcmge v0, v0, v8
 	FMOVQ 32(R19), F8
@@ -4706,8 +4855,8 @@ endif110:
 	WORD $0x6e2be463 // fcmge v3, v3, v11
 	FMOVQ 32(R19), F8
 	WORD $0x4e231d03 // and v3, v8, v3
-	B round70
-endif111:
+	B round71
+endif112:
 	// Select
 	ADD $64, R2
 	MOVD 16(R2), R12
@@ -4724,112 +4873,112 @@ endif111:
 	MOVD 48(R2), R13
 	VMOVI $0, V12.B16
 	CMP $4, R8
-	BLT endif113
-	FMOVQ 0(R12), F12
-	B endif112
-endif113:
-	CMP $1, R8
 	BLT endif114
-	MOVWU 0(R12), R17; VMOV R17, V12.S[0]
+	FMOVQ 0(R12), F12
+	B endif113
 endif114:
-	CMP $2, R8
+	CMP $1, R8
 	BLT endif115
-	MOVWU 4(R12), R17; VMOV R17, V12.S[1]
+	MOVWU 0(R12), R17; VMOV R17, V12.S[0]
 endif115:
-	CMP $3, R8
+	CMP $2, R8
 	BLT endif116
-	MOVWU 8(R12), R17; VMOV R17, V12.S[2]
+	MOVWU 4(R12), R17; VMOV R17, V12.S[1]
 endif116:
-endif112:
+	CMP $3, R8
+	BLT endif117
+	MOVWU 8(R12), R17; VMOV R17, V12.S[2]
+endif117:
+endif113:
 	VMOVI $0, V13.B16
 	WORD $0x4e2de400 // fcmeq v0, v0, v13
 	WORD $0x6e681d80 // bsl v0, v12, v8
 	VMOVI $0, V8.B16
 	CMP $4, R9
-	BLT endif118
-	FMOVQ 16(R12), F8
-	B endif117
-endif118:
-	CMP $1, R9
 	BLT endif119
-	MOVWU 16(R12), R17; VMOV R17, V8.S[0]
+	FMOVQ 16(R12), F8
+	B endif118
 endif119:
-	CMP $2, R9
+	CMP $1, R9
 	BLT endif120
-	MOVWU 20(R12), R17; VMOV R17, V8.S[1]
+	MOVWU 16(R12), R17; VMOV R17, V8.S[0]
 endif120:
-	CMP $3, R9
+	CMP $2, R9
 	BLT endif121
-	MOVWU 24(R12), R17; VMOV R17, V8.S[2]
+	MOVWU 20(R12), R17; VMOV R17, V8.S[1]
 endif121:
-endif117:
+	CMP $3, R9
+	BLT endif122
+	MOVWU 24(R12), R17; VMOV R17, V8.S[2]
+endif122:
+endif118:
 	VMOVI $0, V12.B16
 	WORD $0x4e2ce421 // fcmeq v1, v1, v12
 	WORD $0x6e691d01 // bsl v1, v8, v9
 	VMOVI $0, V8.B16
 	CMP $4, R10
-	BLT endif123
-	FMOVQ 32(R12), F8
-	B endif122
-endif123:
-	CMP $1, R10
 	BLT endif124
-	MOVWU 32(R12), R17; VMOV R17, V8.S[0]
+	FMOVQ 32(R12), F8
+	B endif123
 endif124:
-	CMP $2, R10
+	CMP $1, R10
 	BLT endif125
-	MOVWU 36(R12), R17; VMOV R17, V8.S[1]
+	MOVWU 32(R12), R17; VMOV R17, V8.S[0]
 endif125:
-	CMP $3, R10
+	CMP $2, R10
 	BLT endif126
-	MOVWU 40(R12), R17; VMOV R17, V8.S[2]
+	MOVWU 36(R12), R17; VMOV R17, V8.S[1]
 endif126:
-endif122:
+	CMP $3, R10
+	BLT endif127
+	MOVWU 40(R12), R17; VMOV R17, V8.S[2]
+endif127:
+endif123:
 	VMOVI $0, V9.B16
 	WORD $0x4e29e442 // fcmeq v2, v2, v9
 	WORD $0x6e6a1d02 // bsl v2, v8, v10
 	VMOVI $0, V8.B16
 	CMP $4, R11
-	BLT endif128
-	FMOVQ 48(R12), F8
-	B endif127
-endif128:
-	CMP $1, R11
 	BLT endif129
-	MOVWU 48(R12), R17; VMOV R17, V8.S[0]
+	FMOVQ 48(R12), F8
+	B endif128
 endif129:
-	CMP $2, R11
+	CMP $1, R11
 	BLT endif130
-	MOVWU 52(R12), R17; VMOV R17, V8.S[1]
+	MOVWU 48(R12), R17; VMOV R17, V8.S[0]
 endif130:
-	CMP $3, R11
+	CMP $2, R11
 	BLT endif131
-	MOVWU 56(R12), R17; VMOV R17, V8.S[2]
+	MOVWU 52(R12), R17; VMOV R17, V8.S[1]
 endif131:
-endif127:
+	CMP $3, R11
+	BLT endif132
+	MOVWU 56(R12), R17; VMOV R17, V8.S[2]
+endif132:
+endif128:
 	VMOVI $0, V9.B16
 	WORD $0x4e29e463 // fcmeq v3, v3, v9
 	WORD $0x6e6b1d03 // bsl v3, v8, v11
-	B round70
-endif74:
+	B round71
+endif75:
 	CMP $28, R12
-	BGE endif132
-	CMP $24, R12
 	BGE endif133
-	CMP $22, R12
+	CMP $24, R12
 	BGE endif134
-	CMP $21, R12
+	CMP $22, R12
 	BGE endif135
+	CMP $21, R12
+	BGE endif136
 	// LoadHalf
 	CMP $16, R7
-	BGE endif136
+	BGE endif137
 	MOVD spare+56(FP), R12
 	ADD $0, R12
 	MOVD R13, R15
 	MOVD R7, R5
 	CMP $1, R5
-	BLT endif137
-loop138:
+	BLT endif138
+loop139:
 	MOVHU 0(R15), R17; FMOVS R17, F0
 	WORD $0x2f10a400 // uxtl.4s v0, v0
 	WORD $0x0e612800 // xtn.4h v0, v0
@@ -4838,17 +4987,17 @@ loop138:
 	ADD $2, R15
 	ADD $-1, R5
 	CMP $1, R5
-	BGE loop138
-endif137:
+	BGE loop139
+endif138:
 	ADD R14<<0, R13
-endif136:
+endif137:
 	CMP $16, R7
-	BGE endif139
+	BGE endif140
 	MOVD spare+56(FP), R12
 	MOVD R12, R13
 	MOVD $64, R12
 	MOVD R12, R14
-endif139:
+endif140:
 	FMOVD 0(R13), F0
 	WORD $0x0e217800 // fcvtl v0, v0
 	FMOVD 8(R13), F1
@@ -4857,18 +5006,18 @@ endif139:
 	WORD $0x0e217842 // fcvtl v2, v2
 	FMOVD 24(R13), F3
 	WORD $0x0e217863 // fcvtl v3, v3
-	B round70
-endif135:
+	B round71
+endif136:
 	// LoadBFloat
 	CMP $16, R7
-	BGE endif140
+	BGE endif141
 	MOVD spare+56(FP), R12
 	ADD $0, R12
 	MOVD R13, R15
 	MOVD R7, R5
 	CMP $1, R5
-	BLT endif141
-loop142:
+	BLT endif142
+loop143:
 	MOVHU 0(R15), R17; FMOVS R17, F0
 	WORD $0x2f10a400 // uxtl.4s v0, v0
 	WORD $0x0e612800 // xtn.4h v0, v0
@@ -4877,17 +5026,17 @@ loop142:
 	ADD $2, R15
 	ADD $-1, R5
 	CMP $1, R5
-	BGE loop142
-endif141:
+	BGE loop143
+endif142:
 	ADD R14<<0, R13
-endif140:
+endif141:
 	CMP $16, R7
-	BGE endif143
+	BGE endif144
 	MOVD spare+56(FP), R12
 	MOVD R12, R13
 	MOVD $64, R12
 	MOVD R12, R14
-endif143:
+endif144:
 	FMOVD 0(R13), F0
 	WORD $0x2f10a400 // uxtl.4s v0, v0
 	WORD $0x4f305400 // shl(16) v0, v0
@@ -4900,20 +5049,20 @@ endif143:
 	FMOVD 24(R13), F3
 	WORD $0x2f10a463 // uxtl.4s v3, v3
 	WORD $0x4f305463 // shl(16) v3, v3
-	B round70
-endif134:
+	B round71
+endif135:
 	CMP $23, R12
-	BGE endif144
+	BGE endif145
 	// LoadUint8
 	CMP $16, R7
-	BGE endif145
+	BGE endif146
 	MOVD spare+56(FP), R12
 	ADD $0, R12
 	MOVD R13, R15
 	MOVD R7, R5
 	CMP $1, R5
-	BLT endif146
-loop147:
+	BLT endif147
+loop148:
 	MOVBU 0(R15), R17; FMOVS R17, F0
 	WORD $0x2f08a400 // uxtl.8h v0, v0
 	WORD $0x2f10a400 // uxtl.4s v0, v0
@@ -4924,17 +5073,17 @@ loop147:
 	ADD $1, R15
 	ADD $-1, R5
 	CMP $1, R5
-	BGE loop147
-endif146:
+	BGE loop148
+endif147:
 	ADD R14<<0, R13
-endif145:
+endif146:
 	CMP $16, R7
-	BGE endif148
+	BGE endif149
 	MOVD spare+56(FP), R12
 	MOVD R12, R13
 	MOVD $64, R12
 	MOVD R12, R14
-endif148:
+endif149:
 	FMOVS 0(R13), F0
 	WORD $0x2f08a400 // uxtl.8h v0, v0
 	WORD $0x2f10a400 // uxtl.4s v0, v0
@@ -4951,18 +5100,18 @@ endif148:
 	WORD $0x2f08a463 // uxtl.8h v3, v3
 	WORD $0x2f10a463 // uxtl.4s v3, v3
 	WORD $0x4e21d863 // scvtf v3, v3
-	B round70
-endif144:
+	B round71
+endif145:
 	// LoadInt8
 	CMP $16, R7
-	BGE endif149
+	BGE endif150
 	MOVD spare+56(FP), R12
 	ADD $0, R12
 	MOVD R13, R15
 	MOVD R7, R5
 	CMP $1, R5
-	BLT endif150
-loop151:
+	BLT endif151
+loop152:
 	MOVBU 0(R15), R17; FMOVS R17, F0
 	WORD $0x0f08a400 // sxtl.8h v0, v0
 	WORD $0x0f10a400 // sxtl.4s v0, v0
@@ -4973,17 +5122,17 @@ loop151:
 	ADD $1, R15
 	ADD $-1, R5
 	CMP $1, R5
-	BGE loop151
-endif150:
+	BGE loop152
+endif151:
 	ADD R14<<0, R13
-endif149:
+endif150:
 	CMP $16, R7
-	BGE endif152
+	BGE endif153
 	MOVD spare+56(FP), R12
 	MOVD R12, R13
 	MOVD $64, R12
 	MOVD R12, R14
-endif152:
+endif153:
 	FMOVS 0(R13), F0
 	WORD $0x0f08a400 // sxtl.8h v0, v0
 	WORD $0x0f10a400 // sxtl.4s v0, v0
@@ -5000,182 +5149,182 @@ endif152:
 	WORD $0x0f08a463 // sxtl.8h v3, v3
 	WORD $0x0f10a463 // sxtl.4s v3, v3
 	WORD $0x4e21d863 // scvtf v3, v3
-	B round70
-endif133:
+	B round71
+endif134:
 	CMP $26, R12
-	BGE endif153
-	CMP $25, R12
 	BGE endif154
+	CMP $25, R12
+	BGE endif155
 	// LoadInt32
 	VMOVI $0, V0.B16
 	CMP $4, R8
-	BLT endif156
-	FMOVQ 0(R13), F0
-	B endif155
-endif156:
-	CMP $1, R8
 	BLT endif157
-	MOVWU 0(R13), R17; VMOV R17, V0.S[0]
+	FMOVQ 0(R13), F0
+	B endif156
 endif157:
-	CMP $2, R8
+	CMP $1, R8
 	BLT endif158
-	MOVWU 4(R13), R17; VMOV R17, V0.S[1]
+	MOVWU 0(R13), R17; VMOV R17, V0.S[0]
 endif158:
-	CMP $3, R8
+	CMP $2, R8
 	BLT endif159
-	MOVWU 8(R13), R17; VMOV R17, V0.S[2]
+	MOVWU 4(R13), R17; VMOV R17, V0.S[1]
 endif159:
-endif155:
+	CMP $3, R8
+	BLT endif160
+	MOVWU 8(R13), R17; VMOV R17, V0.S[2]
+endif160:
+endif156:
 	WORD $0x4e21d800 // scvtf v0, v0
 	VMOVI $0, V1.B16
 	CMP $4, R9
-	BLT endif161
-	FMOVQ 16(R13), F1
-	B endif160
-endif161:
-	CMP $1, R9
 	BLT endif162
-	MOVWU 16(R13), R17; VMOV R17, V1.S[0]
+	FMOVQ 16(R13), F1
+	B endif161
 endif162:
-	CMP $2, R9
+	CMP $1, R9
 	BLT endif163
-	MOVWU 20(R13), R17; VMOV R17, V1.S[1]
+	MOVWU 16(R13), R17; VMOV R17, V1.S[0]
 endif163:
-	CMP $3, R9
+	CMP $2, R9
 	BLT endif164
-	MOVWU 24(R13), R17; VMOV R17, V1.S[2]
+	MOVWU 20(R13), R17; VMOV R17, V1.S[1]
 endif164:
-endif160:
+	CMP $3, R9
+	BLT endif165
+	MOVWU 24(R13), R17; VMOV R17, V1.S[2]
+endif165:
+endif161:
 	WORD $0x4e21d821 // scvtf v1, v1
 	VMOVI $0, V2.B16
 	CMP $4, R10
-	BLT endif166
-	FMOVQ 32(R13), F2
-	B endif165
-endif166:
-	CMP $1, R10
 	BLT endif167
-	MOVWU 32(R13), R17; VMOV R17, V2.S[0]
+	FMOVQ 32(R13), F2
+	B endif166
 endif167:
-	CMP $2, R10
+	CMP $1, R10
 	BLT endif168
-	MOVWU 36(R13), R17; VMOV R17, V2.S[1]
+	MOVWU 32(R13), R17; VMOV R17, V2.S[0]
 endif168:
-	CMP $3, R10
+	CMP $2, R10
 	BLT endif169
-	MOVWU 40(R13), R17; VMOV R17, V2.S[2]
+	MOVWU 36(R13), R17; VMOV R17, V2.S[1]
 endif169:
-endif165:
+	CMP $3, R10
+	BLT endif170
+	MOVWU 40(R13), R17; VMOV R17, V2.S[2]
+endif170:
+endif166:
 	WORD $0x4e21d842 // scvtf v2, v2
 	VMOVI $0, V3.B16
 	CMP $4, R11
-	BLT endif171
-	FMOVQ 48(R13), F3
-	B endif170
-endif171:
-	CMP $1, R11
 	BLT endif172
-	MOVWU 48(R13), R17; VMOV R17, V3.S[0]
+	FMOVQ 48(R13), F3
+	B endif171
 endif172:
-	CMP $2, R11
+	CMP $1, R11
 	BLT endif173
-	MOVWU 52(R13), R17; VMOV R17, V3.S[1]
+	MOVWU 48(R13), R17; VMOV R17, V3.S[0]
 endif173:
-	CMP $3, R11
+	CMP $2, R11
 	BLT endif174
-	MOVWU 56(R13), R17; VMOV R17, V3.S[2]
+	MOVWU 52(R13), R17; VMOV R17, V3.S[1]
 endif174:
-endif170:
+	CMP $3, R11
+	BLT endif175
+	MOVWU 56(R13), R17; VMOV R17, V3.S[2]
+endif175:
+endif171:
 	WORD $0x4e21d863 // scvtf v3, v3
-	B round70
-endif154:
+	B round71
+endif155:
 	// Store
 	CMP $4, R8
-	BLT endif176
-	FMOVQ F0, 0(R13)
-	B endif175
-endif176:
-	CMP $1, R8
 	BLT endif177
-	VMOV V0.S[0], R17; MOVW R17, 0(R13)
+	FMOVQ F0, 0(R13)
+	B endif176
 endif177:
-	CMP $2, R8
+	CMP $1, R8
 	BLT endif178
-	VMOV V0.S[1], R17; MOVW R17, 4(R13)
+	VMOV V0.S[0], R17; MOVW R17, 0(R13)
 endif178:
-	CMP $3, R8
+	CMP $2, R8
 	BLT endif179
-	VMOV V0.S[2], R17; MOVW R17, 8(R13)
+	VMOV V0.S[1], R17; MOVW R17, 4(R13)
 endif179:
-endif175:
-	CMP $4, R9
-	BLT endif181
-	FMOVQ F1, 16(R13)
-	B endif180
-endif181:
-	CMP $1, R9
-	BLT endif182
-	VMOV V1.S[0], R17; MOVW R17, 16(R13)
-endif182:
-	CMP $2, R9
-	BLT endif183
-	VMOV V1.S[1], R17; MOVW R17, 20(R13)
-endif183:
-	CMP $3, R9
-	BLT endif184
-	VMOV V1.S[2], R17; MOVW R17, 24(R13)
-endif184:
+	CMP $3, R8
+	BLT endif180
+	VMOV V0.S[2], R17; MOVW R17, 8(R13)
 endif180:
-	CMP $4, R10
-	BLT endif186
-	FMOVQ F2, 32(R13)
-	B endif185
-endif186:
-	CMP $1, R10
-	BLT endif187
-	VMOV V2.S[0], R17; MOVW R17, 32(R13)
-endif187:
-	CMP $2, R10
-	BLT endif188
-	VMOV V2.S[1], R17; MOVW R17, 36(R13)
-endif188:
-	CMP $3, R10
-	BLT endif189
-	VMOV V2.S[2], R17; MOVW R17, 40(R13)
-endif189:
+endif176:
+	CMP $4, R9
+	BLT endif182
+	FMOVQ F1, 16(R13)
+	B endif181
+endif182:
+	CMP $1, R9
+	BLT endif183
+	VMOV V1.S[0], R17; MOVW R17, 16(R13)
+endif183:
+	CMP $2, R9
+	BLT endif184
+	VMOV V1.S[1], R17; MOVW R17, 20(R13)
+endif184:
+	CMP $3, R9
+	BLT endif185
+	VMOV V1.S[2], R17; MOVW R17, 24(R13)
 endif185:
-	CMP $4, R11
-	BLT endif191
-	FMOVQ F3, 48(R13)
-	B endif190
-endif191:
-	CMP $1, R11
-	BLT endif192
-	VMOV V3.S[0], R17; MOVW R17, 48(R13)
-endif192:
-	CMP $2, R11
-	BLT endif193
-	VMOV V3.S[1], R17; MOVW R17, 52(R13)
-endif193:
-	CMP $3, R11
-	BLT endif194
-	VMOV V3.S[2], R17; MOVW R17, 56(R13)
-endif194:
+endif181:
+	CMP $4, R10
+	BLT endif187
+	FMOVQ F2, 32(R13)
+	B endif186
+endif187:
+	CMP $1, R10
+	BLT endif188
+	VMOV V2.S[0], R17; MOVW R17, 32(R13)
+endif188:
+	CMP $2, R10
+	BLT endif189
+	VMOV V2.S[1], R17; MOVW R17, 36(R13)
+endif189:
+	CMP $3, R10
+	BLT endif190
+	VMOV V2.S[2], R17; MOVW R17, 40(R13)
 endif190:
-	B round70
-endif153:
+endif186:
+	CMP $4, R11
+	BLT endif192
+	FMOVQ F3, 48(R13)
+	B endif191
+endif192:
+	CMP $1, R11
+	BLT endif193
+	VMOV V3.S[0], R17; MOVW R17, 48(R13)
+endif193:
+	CMP $2, R11
+	BLT endif194
+	VMOV V3.S[1], R17; MOVW R17, 52(R13)
+endif194:
+	CMP $3, R11
+	BLT endif195
+	VMOV V3.S[2], R17; MOVW R17, 56(R13)
+endif195:
+endif191:
+	B round71
+endif154:
 	CMP $27, R12
-	BGE endif195
+	BGE endif196
 	// StoreHalf
 	MOVD R13, R12
 	MOVD R14, R15
 	CMP $16, R7
-	BGE endif196
+	BGE endif197
 	MOVD spare+56(FP), R13
 	MOVD R13, R13
 	MOVD $64, R14
 	MOVD R14, R14
-endif196:
+endif197:
 	WORD $0x0e216808 // fcvtn v8, v0
 	FMOVD F8, 0(R13)
 	WORD $0x0e216828 // fcvtn v8, v1
@@ -5185,14 +5334,14 @@ endif196:
 	WORD $0x0e216868 // fcvtn v8, v3
 	FMOVD F8, 24(R13)
 	CMP $16, R7
-	BGE endif197
+	BGE endif198
 	MOVD spare+56(FP), R13
 	ADD $0, R13
 	MOVD R12, R14
 	MOVD R7, R5
 	CMP $1, R5
-	BLT endif198
-loop199:
+	BLT endif199
+loop200:
 	MOVHU 0(R13), R17; FMOVS R17, F8
 	WORD $0x2f10a508 // uxtl.4s v8, v8
 	WORD $0x0e612908 // xtn.4h v8, v8
@@ -5201,22 +5350,22 @@ loop199:
 	ADD $2, R13
 	ADD $-1, R5
 	CMP $1, R5
-	BGE loop199
-endif198:
+	BGE loop200
+endif199:
 	ADD R15<<0, R12
-endif197:
-	B round70
-endif195:
+endif198:
+	B round71
+endif196:
 	// StoreBFloat
 	MOVD R13, R12
 	MOVD R14, R15
 	CMP $16, R7
-	BGE endif200
+	BGE endif201
 	MOVD spare+56(FP), R13
 	MOVD R13, R13
 	MOVD $64, R14
 	MOVD R14, R14
-endif200:
+endif201:
 	WORD $0x6f300408 // ushr(16) v8, v0
 	FMOVQ 48(R19), F9
 	WORD $0x4e291d08 // and v8, v8, v9
@@ -5266,14 +5415,14 @@ endif200:
 	WORD $0x0e612928 // xtn.4h v8, v9
 	FMOVD F8, 24(R13)
 	CMP $16, R7
-	BGE endif201
+	BGE endif202
 	MOVD spare+56(FP), R13
 	ADD $0, R13
 	MOVD R12, R14
 	MOVD R7, R5
 	CMP $1, R5
-	BLT endif202
-loop203:
+	BLT endif203
+loop204:
 	MOVHU 0(R13), R17; FMOVS R17, F8
 	WORD $0x2f10a508 // uxtl.4s v8, v8
 	WORD $0x0e612908 // xtn.4h v8, v8
@@ -5282,28 +5431,28 @@ loop203:
 	ADD $2, R13
 	ADD $-1, R5
 	CMP $1, R5
-	BGE loop203
-endif202:
+	BGE loop204
+endif203:
 	ADD R15<<0, R12
-endif201:
-	B round70
-endif132:
+endif202:
+	B round71
+endif133:
 	CMP $32, R12
-	BGE endif204
-	CMP $30, R12
 	BGE endif205
-	CMP $29, R12
+	CMP $30, R12
 	BGE endif206
+	CMP $29, R12
+	BGE endif207
 	// StoreByte
 	MOVD R13, R12
 	MOVD R14, R15
 	CMP $16, R7
-	BGE endif207
+	BGE endif208
 	MOVD spare+56(FP), R13
 	MOVD R13, R13
 	MOVD $64, R14
 	MOVD R14, R14
-endif207:
+endif208:
 	WORD $0x4ea1b808 // fcvtzs v8, v0
 	WORD $0x0e612908 // xtn.4h v8, v8
 	WORD $0x0e212908 // xtn.8b v8, v8
@@ -5321,14 +5470,14 @@ endif207:
 	WORD $0x0e212908 // xtn.8b v8, v8
 	FMOVS F8, 12(R13)
 	CMP $16, R7
-	BGE endif208
+	BGE endif209
 	MOVD spare+56(FP), R13
 	ADD $0, R13
 	MOVD R12, R14
 	MOVD R7, R5
 	CMP $1, R5
-	BLT endif209
-loop210:
+	BLT endif210
+loop211:
 	MOVBU 0(R13), R17; FMOVS R17, F8
 	WORD $0x2f08a508 // uxtl.8h v8, v8
 	WORD $0x2f10a508 // uxtl.4s v8, v8
@@ -5339,21 +5488,21 @@ loop210:
 	ADD $1, R13
 	ADD $-1, R5
 	CMP $1, R5
-	BGE loop210
-endif209:
+	BGE loop211
+endif210:
 	ADD R15<<0, R12
-endif208:
-	B round70
-endif206:
+endif209:
+	B round71
+endif207:
 	// Keep
 	FMOVQ F0, 0(R13)
 	FMOVQ F1, 16(R13)
 	FMOVQ F2, 32(R13)
 	FMOVQ F3, 48(R13)
-	B round70
-endif205:
+	B round71
+endif206:
 	CMP $31, R12
-	BGE endif211
+	BGE endif212
 	// Spread
 	WORD $0x4e040408 // dup v8, v0
 	FMOVQ F8, 0(R13)
@@ -5363,11 +5512,11 @@ endif205:
 	FMOVQ F8, 32(R13)
 	WORD $0x4e040408 // dup v8, v0
 	FMOVQ F8, 48(R13)
-	B round70
-endif211:
+	B round71
+endif212:
 	// Sum
 	CMP $0, R6
-	BNE endif213
+	BNE endif214
 	VMOVI $0, V8.B16
 	WORD $0x4e241c09 // and v9, v0, v4
 	WORD $0x4e29d508 // fadd v8, v8, v9
@@ -5385,8 +5534,8 @@ endif211:
 	WORD $0x4e29d508 // fadd v8, v8, v9
 	FMOVQ F8, 48(R13)
 	ADD R14<<0, R13
-	B endif212
-endif213:
+	B endif213
+endif214:
 	FMOVQ 0(R13), F8
 	WORD $0x4e241c09 // and v9, v0, v4
 	WORD $0x4e29d508 // fadd v8, v8, v9
@@ -5404,16 +5553,16 @@ endif213:
 	WORD $0x4e29d508 // fadd v8, v8, v9
 	FMOVQ F8, 48(R13)
 	ADD R14<<0, R13
-endif212:
-	B round70
-endif204:
+endif213:
+	B round71
+endif205:
 	CMP $34, R12
-	BGE endif214
-	CMP $33, R12
 	BGE endif215
+	CMP $33, R12
+	BGE endif216
 	// Greatest
 	CMP $0, R6
-	BNE endif217
+	BNE endif218
 	FMOVQ 96(R19), F8
 	VMOV V4.B16, V9.B16
 	FMOVQ 96(R19), F10
@@ -5463,8 +5612,8 @@ endif204:
 	WORD $0x4ea9d508 // fsub v8, v8, v9
 	FMOVQ F8, 48(R13)
 	ADD R14<<0, R13
-	B endif216
-endif217:
+	B endif217
+endif218:
 	FMOVQ 0(R13), F8
 	VMOV V4.B16, V9.B16
 	FMOVQ 96(R19), F10
@@ -5514,12 +5663,12 @@ endif217:
 	WORD $0x4ea9d508 // fsub v8, v8, v9
 	FMOVQ F8, 48(R13)
 	ADD R14<<0, R13
+endif217:
+	B round71
 endif216:
-	B round70
-endif215:
 	// Least
 	CMP $0, R6
-	BNE endif219
+	BNE endif220
 	FMOVQ 112(R19), F8
 	VMOV V4.B16, V9.B16
 	FMOVQ 112(R19), F10
@@ -5561,8 +5710,8 @@ endif215:
 	WORD $0x4eab1d48 // orr v8, v10, v11
 	FMOVQ F8, 48(R13)
 	ADD R14<<0, R13
-	B endif218
-endif219:
+	B endif219
+endif220:
 	FMOVQ 0(R13), F8
 	VMOV V4.B16, V9.B16
 	FMOVQ 112(R19), F10
@@ -5604,11 +5753,11 @@ endif219:
 	WORD $0x4eab1d48 // orr v8, v10, v11
 	FMOVQ F8, 48(R13)
 	ADD R14<<0, R13
-endif218:
-	B round70
-endif214:
+endif219:
+	B round71
+endif215:
 	CMP $35, R12
-	BGE endif220
+	BGE endif221
 	// FoldSum
 	FMOVQ 0(R13), F0
 	FMOVQ 16(R13), F8
@@ -5622,10 +5771,10 @@ endif214:
 	WORD $0x6e002008 // ext(4) v8, v0, v0
 	WORD $0x4e28d400 // fadd v0, v0, v8
 	ADD R14<<0, R13
-	B round70
-endif220:
+	B round71
+endif221:
 	CMP $36, R12
-	BGE endif221
+	BGE endif222
 	// FoldGreatest
 	FMOVQ 0(R13), F0
 	FMOVQ 16(R13), F8
@@ -5669,8 +5818,8 @@ endif220:
 	WORD $0x6e2a1d28 // eor v8, v9, v10
 	WORD $0x4ea8d400 // fsub v0, v0, v8
 	ADD R14<<0, R13
-	B round70
-endif221:
+	B round71
+endif222:
 	// FoldLeast
 	FMOVQ 0(R13), F0
 	FMOVQ 16(R13), F8
@@ -5704,16 +5853,16 @@ endif221:
 	WORD $0x6e681c0a // bsl v10, v0, v8
 	WORD $0x4eaa1d20 // orr v0, v9, v10
 	ADD R14<<0, R13
-	B round70
-endif73:
+	B round71
+endif74:
 	CMP $45, R12
-	BGE endif222
-	CMP $41, R12
 	BGE endif223
-	CMP $39, R12
+	CMP $41, R12
 	BGE endif224
-	CMP $38, R12
+	CMP $39, R12
 	BGE endif225
+	CMP $38, R12
+	BGE endif226
 	// Abs
 	FMOVQ 128(R19), F8
 	WORD $0x4e281c00 // and v0, v0, v8
@@ -5723,8 +5872,8 @@ endif73:
 	WORD $0x4e281c42 // and v2, v2, v8
 	FMOVQ 128(R19), F8
 	WORD $0x4e281c63 // and v3, v3, v8
-	B round70
-endif225:
+	B round71
+endif226:
 	// Neg
 	FMOVQ 144(R19), F8
 	WORD $0x6e281c00 // eor v0, v0, v8
@@ -5734,92 +5883,159 @@ endif225:
 	WORD $0x6e281c42 // eor v2, v2, v8
 	FMOVQ 144(R19), F8
 	WORD $0x6e281c63 // eor v3, v3, v8
-	B round70
-endif224:
+	B round71
+endif225:
 	CMP $40, R12
-	BGE endif226
+	BGE endif227
 	// Square
 	WORD $0x6e20dc00 // fmul v0, v0, v0
 	WORD $0x6e21dc21 // fmul v1, v1, v1
 	WORD $0x6e22dc42 // fmul v2, v2, v2
 	WORD $0x6e23dc63 // fmul v3, v3, v3
-	B round70
-endif226:
+	B round71
+endif227:
 	// Sqrt
 	WORD $0x6ea1f800 // fsqrt v0, v0
 	WORD $0x6ea1f821 // fsqrt v1, v1
 	WORD $0x6ea1f842 // fsqrt v2, v2
 	WORD $0x6ea1f863 // fsqrt v3, v3
-	B round70
-endif223:
+	B round71
+endif224:
 	CMP $43, R12
-	BGE endif227
-	CMP $42, R12
 	BGE endif228
+	CMP $42, R12
+	BGE endif229
 	// Floor
 	WORD $0x4e219800 // frintm v0, v0
 	WORD $0x4e219821 // frintm v1, v1
 	WORD $0x4e219842 // frintm v2, v2
 	WORD $0x4e219863 // frintm v3, v3
-	B round70
-endif228:
+	B round71
+endif229:
 	// Ceil
 	WORD $0x4ea18800 // frintp v0, v0
 	WORD $0x4ea18821 // frintp v1, v1
 	WORD $0x4ea18842 // frintp v2, v2
 	WORD $0x4ea18863 // frintp v3, v3
-	B round70
-endif227:
+	B round71
+endif228:
 	CMP $44, R12
-	BGE endif229
+	BGE endif230
 	// Round
 	WORD $0x4e218800 // frintn v0, v0
 	WORD $0x4e218821 // frintn v1, v1
 	WORD $0x4e218842 // frintn v2, v2
 	WORD $0x4e218863 // frintn v3, v3
-	B round70
-endif229:
-	// Integer
+	B round71
+endif230:
+	// Uint8
 	WORD $0x4e20e408 // fcmeq v8, v0, v0
-	FMOVQ 160(R19), F9
-	WORD $0x4ea96c00 // smin v0, v0, v9
-	FMOVQ 176(R19), F9
-	WORD $0x6ea96c00 // umin v0, v0, v9
 	WORD $0x4e281c00 // and v0, v0, v8
+	VMOVI $0, V8.B16
+	WORD $0x6ea0e508 // fcmgt v8, v8, v0
+	VMOVI $0, V9.B16
+	WORD $0x6e601d28 // bsl v8, v9, v0
+	FMOVQ 160(R19), F0
+	WORD $0x6ea0e500 // fcmgt v0, v8, v0
+	FMOVQ 160(R19), F9
+	WORD $0x6e681d20 // bsl v0, v9, v8
 	WORD $0x4ea1b800 // fcvtzs v0, v0
 	WORD $0x4e21d800 // scvtf v0, v0
 	WORD $0x4e21e428 // fcmeq v8, v1, v1
-	FMOVQ 160(R19), F9
-	WORD $0x4ea96c21 // smin v1, v1, v9
-	FMOVQ 176(R19), F9
-	WORD $0x6ea96c21 // umin v1, v1, v9
 	WORD $0x4e281c21 // and v1, v1, v8
+	VMOVI $0, V8.B16
+	WORD $0x6ea1e508 // fcmgt v8, v8, v1
+	VMOVI $0, V9.B16
+	WORD $0x6e611d28 // bsl v8, v9, v1
+	FMOVQ 160(R19), F1
+	WORD $0x6ea1e501 // fcmgt v1, v8, v1
+	FMOVQ 160(R19), F9
+	WORD $0x6e681d21 // bsl v1, v9, v8
 	WORD $0x4ea1b821 // fcvtzs v1, v1
 	WORD $0x4e21d821 // scvtf v1, v1
 	WORD $0x4e22e448 // fcmeq v8, v2, v2
-	FMOVQ 160(R19), F9
-	WORD $0x4ea96c42 // smin v2, v2, v9
-	FMOVQ 176(R19), F9
-	WORD $0x6ea96c42 // umin v2, v2, v9
 	WORD $0x4e281c42 // and v2, v2, v8
+	VMOVI $0, V8.B16
+	WORD $0x6ea2e508 // fcmgt v8, v8, v2
+	VMOVI $0, V9.B16
+	WORD $0x6e621d28 // bsl v8, v9, v2
+	FMOVQ 160(R19), F2
+	WORD $0x6ea2e502 // fcmgt v2, v8, v2
+	FMOVQ 160(R19), F9
+	WORD $0x6e681d22 // bsl v2, v9, v8
 	WORD $0x4ea1b842 // fcvtzs v2, v2
 	WORD $0x4e21d842 // scvtf v2, v2
 	WORD $0x4e23e468 // fcmeq v8, v3, v3
-	FMOVQ 160(R19), F9
-	WORD $0x4ea96c63 // smin v3, v3, v9
-	FMOVQ 176(R19), F9
-	WORD $0x6ea96c63 // umin v3, v3, v9
 	WORD $0x4e281c63 // and v3, v3, v8
+	VMOVI $0, V8.B16
+	WORD $0x6ea3e508 // fcmgt v8, v8, v3
+	VMOVI $0, V9.B16
+	WORD $0x6e631d28 // bsl v8, v9, v3
+	FMOVQ 160(R19), F3
+	WORD $0x6ea3e503 // fcmgt v3, v8, v3
+	FMOVQ 160(R19), F9
+	WORD $0x6e681d23 // bsl v3, v9, v8
 	WORD $0x4ea1b863 // fcvtzs v3, v3
 	WORD $0x4e21d863 // scvtf v3, v3
-	B round70
-endif222:
+	B round71
+endif223:
 	CMP $49, R12
-	BGE endif230
-	CMP $47, R12
 	BGE endif231
-	CMP $46, R12
+	CMP $47, R12
 	BGE endif232
+	CMP $46, R12
+	BGE endif233
+	// Int8
+	WORD $0x4e20e408 // fcmeq v8, v0, v0
+	WORD $0x4e281c00 // and v0, v0, v8
+	FMOVQ 176(R19), F8
+	WORD $0x6ea0e508 // fcmgt v8, v8, v0
+	FMOVQ 176(R19), F9
+	WORD $0x6e601d28 // bsl v8, v9, v0
+	FMOVQ 192(R19), F0
+	WORD $0x6ea0e500 // fcmgt v0, v8, v0
+	FMOVQ 192(R19), F9
+	WORD $0x6e681d20 // bsl v0, v9, v8
+	WORD $0x4ea1b800 // fcvtzs v0, v0
+	WORD $0x4e21d800 // scvtf v0, v0
+	WORD $0x4e21e428 // fcmeq v8, v1, v1
+	WORD $0x4e281c21 // and v1, v1, v8
+	FMOVQ 176(R19), F8
+	WORD $0x6ea1e508 // fcmgt v8, v8, v1
+	FMOVQ 176(R19), F9
+	WORD $0x6e611d28 // bsl v8, v9, v1
+	FMOVQ 192(R19), F1
+	WORD $0x6ea1e501 // fcmgt v1, v8, v1
+	FMOVQ 192(R19), F9
+	WORD $0x6e681d21 // bsl v1, v9, v8
+	WORD $0x4ea1b821 // fcvtzs v1, v1
+	WORD $0x4e21d821 // scvtf v1, v1
+	WORD $0x4e22e448 // fcmeq v8, v2, v2
+	WORD $0x4e281c42 // and v2, v2, v8
+	FMOVQ 176(R19), F8
+	WORD $0x6ea2e508 // fcmgt v8, v8, v2
+	FMOVQ 176(R19), F9
+	WORD $0x6e621d28 // bsl v8, v9, v2
+	FMOVQ 192(R19), F2
+	WORD $0x6ea2e502 // fcmgt v2, v8, v2
+	FMOVQ 192(R19), F9
+	WORD $0x6e681d22 // bsl v2, v9, v8
+	WORD $0x4ea1b842 // fcvtzs v2, v2
+	WORD $0x4e21d842 // scvtf v2, v2
+	WORD $0x4e23e468 // fcmeq v8, v3, v3
+	WORD $0x4e281c63 // and v3, v3, v8
+	FMOVQ 176(R19), F8
+	WORD $0x6ea3e508 // fcmgt v8, v8, v3
+	FMOVQ 176(R19), F9
+	WORD $0x6e631d28 // bsl v8, v9, v3
+	FMOVQ 192(R19), F3
+	WORD $0x6ea3e503 // fcmgt v3, v8, v3
+	FMOVQ 192(R19), F9
+	WORD $0x6e681d23 // bsl v3, v9, v8
+	WORD $0x4ea1b863 // fcvtzs v3, v3
+	WORD $0x4e21d863 // scvtf v3, v3
+	B round71
+endif233:
 	// RoundBFloat
 	WORD $0x6f300408 // ushr(16) v8, v0
 	FMOVQ 48(R19), F9
@@ -5865,39 +6081,41 @@ endif222:
 	FMOVQ 80(R19), F9
 	WORD $0x6e691d03 // bsl v3, v8, v9
 	WORD $0x4f305463 // shl(16) v3, v3
-	B round70
+	B round71
 endif232:
+	CMP $48, R12
+	BGE endif234
 	// Exp
-	FMOVQ 192(R19), F8
+	FMOVQ 208(R19), F8
 	WORD $0x6ea8e408 // fcmgt v8, v0, v8
-	FMOVQ 192(R19), F9
-	WORD $0x6e601d28 // bsl v8, v9, v0
-	FMOVQ 208(R19), F0
-	WORD $0x6ea8e400 // fcmgt v0, v0, v8
 	FMOVQ 208(R19), F9
+	WORD $0x6e601d28 // bsl v8, v9, v0
+	FMOVQ 224(R19), F0
+	WORD $0x6ea8e400 // fcmgt v0, v0, v8
+	FMOVQ 224(R19), F9
 	WORD $0x6e681d20 // bsl v0, v9, v8
-	FMOVQ 224(R19), F8
+	FMOVQ 240(R19), F8
 	WORD $0x6e28dc08 // fmul v8, v0, v8
 	WORD $0x4e218908 // frintn v8, v8
-	FMOVQ 240(R19), F9
-	WORD $0x4e29cd00 // fmla v0, v8, v9
 	FMOVQ 256(R19), F9
 	WORD $0x4e29cd00 // fmla v0, v8, v9
 	FMOVQ 272(R19), F9
-	FMOVQ 288(R19), F10
-	WORD $0x4e20cd49 // fmla v9, v10, v0
+	WORD $0x4e29cd00 // fmla v0, v8, v9
+	FMOVQ 288(R19), F9
 	FMOVQ 304(R19), F10
-	WORD $0x4e20cd2a // fmla v10, v9, v0
-	FMOVQ 320(R19), F9
 	WORD $0x4e20cd49 // fmla v9, v10, v0
-	FMOVQ 336(R19), F10
+	FMOVQ 320(R19), F10
+	WORD $0x4e20cd2a // fmla v10, v9, v0
+	FMOVQ 336(R19), F9
+	WORD $0x4e20cd49 // fmla v9, v10, v0
+	FMOVQ 352(R19), F10
 	WORD $0x4e20cd2a // fmla v10, v9, v0
 	FMOVQ 32(R19), F9
 	WORD $0x4e20cd49 // fmla v9, v10, v0
 	FMOVQ 32(R19), F10
 	WORD $0x4e20cd2a // fmla v10, v9, v0
 	WORD $0x4ea1b900 // fcvtzs v0, v8
-	FMOVQ 352(R19), F8
+	FMOVQ 368(R19), F8
 	WORD $0x4ea88400 // add v0, v0, v8
 	WORD $0x4f3f0408 // sshr(1) v8, v0
 	WORD $0x4f375509 // shl(23) v9, v8
@@ -5905,36 +6123,36 @@ endif232:
 	WORD $0x6ea88400 // sub v0, v0, v8
 	WORD $0x4f375400 // shl(23) v0, v0
 	WORD $0x6e20dd20 // fmul v0, v9, v0
-	FMOVQ 192(R19), F8
+	FMOVQ 208(R19), F8
 	WORD $0x6ea8e428 // fcmgt v8, v1, v8
-	FMOVQ 192(R19), F9
-	WORD $0x6e611d28 // bsl v8, v9, v1
-	FMOVQ 208(R19), F1
-	WORD $0x6ea8e421 // fcmgt v1, v1, v8
 	FMOVQ 208(R19), F9
+	WORD $0x6e611d28 // bsl v8, v9, v1
+	FMOVQ 224(R19), F1
+	WORD $0x6ea8e421 // fcmgt v1, v1, v8
+	FMOVQ 224(R19), F9
 	WORD $0x6e681d21 // bsl v1, v9, v8
-	FMOVQ 224(R19), F8
+	FMOVQ 240(R19), F8
 	WORD $0x6e28dc28 // fmul v8, v1, v8
 	WORD $0x4e218908 // frintn v8, v8
-	FMOVQ 240(R19), F9
-	WORD $0x4e29cd01 // fmla v1, v8, v9
 	FMOVQ 256(R19), F9
 	WORD $0x4e29cd01 // fmla v1, v8, v9
 	FMOVQ 272(R19), F9
-	FMOVQ 288(R19), F10
-	WORD $0x4e21cd49 // fmla v9, v10, v1
+	WORD $0x4e29cd01 // fmla v1, v8, v9
+	FMOVQ 288(R19), F9
 	FMOVQ 304(R19), F10
-	WORD $0x4e21cd2a // fmla v10, v9, v1
-	FMOVQ 320(R19), F9
 	WORD $0x4e21cd49 // fmla v9, v10, v1
-	FMOVQ 336(R19), F10
+	FMOVQ 320(R19), F10
+	WORD $0x4e21cd2a // fmla v10, v9, v1
+	FMOVQ 336(R19), F9
+	WORD $0x4e21cd49 // fmla v9, v10, v1
+	FMOVQ 352(R19), F10
 	WORD $0x4e21cd2a // fmla v10, v9, v1
 	FMOVQ 32(R19), F9
 	WORD $0x4e21cd49 // fmla v9, v10, v1
 	FMOVQ 32(R19), F10
 	WORD $0x4e21cd2a // fmla v10, v9, v1
 	WORD $0x4ea1b901 // fcvtzs v1, v8
-	FMOVQ 352(R19), F8
+	FMOVQ 368(R19), F8
 	WORD $0x4ea88421 // add v1, v1, v8
 	WORD $0x4f3f0428 // sshr(1) v8, v1
 	WORD $0x4f375509 // shl(23) v9, v8
@@ -5942,36 +6160,36 @@ endif232:
 	WORD $0x6ea88421 // sub v1, v1, v8
 	WORD $0x4f375421 // shl(23) v1, v1
 	WORD $0x6e21dd21 // fmul v1, v9, v1
-	FMOVQ 192(R19), F8
+	FMOVQ 208(R19), F8
 	WORD $0x6ea8e448 // fcmgt v8, v2, v8
-	FMOVQ 192(R19), F9
-	WORD $0x6e621d28 // bsl v8, v9, v2
-	FMOVQ 208(R19), F2
-	WORD $0x6ea8e442 // fcmgt v2, v2, v8
 	FMOVQ 208(R19), F9
+	WORD $0x6e621d28 // bsl v8, v9, v2
+	FMOVQ 224(R19), F2
+	WORD $0x6ea8e442 // fcmgt v2, v2, v8
+	FMOVQ 224(R19), F9
 	WORD $0x6e681d22 // bsl v2, v9, v8
-	FMOVQ 224(R19), F8
+	FMOVQ 240(R19), F8
 	WORD $0x6e28dc48 // fmul v8, v2, v8
 	WORD $0x4e218908 // frintn v8, v8
-	FMOVQ 240(R19), F9
-	WORD $0x4e29cd02 // fmla v2, v8, v9
 	FMOVQ 256(R19), F9
 	WORD $0x4e29cd02 // fmla v2, v8, v9
 	FMOVQ 272(R19), F9
-	FMOVQ 288(R19), F10
-	WORD $0x4e22cd49 // fmla v9, v10, v2
+	WORD $0x4e29cd02 // fmla v2, v8, v9
+	FMOVQ 288(R19), F9
 	FMOVQ 304(R19), F10
-	WORD $0x4e22cd2a // fmla v10, v9, v2
-	FMOVQ 320(R19), F9
 	WORD $0x4e22cd49 // fmla v9, v10, v2
-	FMOVQ 336(R19), F10
+	FMOVQ 320(R19), F10
+	WORD $0x4e22cd2a // fmla v10, v9, v2
+	FMOVQ 336(R19), F9
+	WORD $0x4e22cd49 // fmla v9, v10, v2
+	FMOVQ 352(R19), F10
 	WORD $0x4e22cd2a // fmla v10, v9, v2
 	FMOVQ 32(R19), F9
 	WORD $0x4e22cd49 // fmla v9, v10, v2
 	FMOVQ 32(R19), F10
 	WORD $0x4e22cd2a // fmla v10, v9, v2
 	WORD $0x4ea1b902 // fcvtzs v2, v8
-	FMOVQ 352(R19), F8
+	FMOVQ 368(R19), F8
 	WORD $0x4ea88442 // add v2, v2, v8
 	WORD $0x4f3f0448 // sshr(1) v8, v2
 	WORD $0x4f375509 // shl(23) v9, v8
@@ -5979,36 +6197,36 @@ endif232:
 	WORD $0x6ea88442 // sub v2, v2, v8
 	WORD $0x4f375442 // shl(23) v2, v2
 	WORD $0x6e22dd22 // fmul v2, v9, v2
-	FMOVQ 192(R19), F8
+	FMOVQ 208(R19), F8
 	WORD $0x6ea8e468 // fcmgt v8, v3, v8
-	FMOVQ 192(R19), F9
-	WORD $0x6e631d28 // bsl v8, v9, v3
-	FMOVQ 208(R19), F3
-	WORD $0x6ea8e463 // fcmgt v3, v3, v8
 	FMOVQ 208(R19), F9
+	WORD $0x6e631d28 // bsl v8, v9, v3
+	FMOVQ 224(R19), F3
+	WORD $0x6ea8e463 // fcmgt v3, v3, v8
+	FMOVQ 224(R19), F9
 	WORD $0x6e681d23 // bsl v3, v9, v8
-	FMOVQ 224(R19), F8
+	FMOVQ 240(R19), F8
 	WORD $0x6e28dc68 // fmul v8, v3, v8
 	WORD $0x4e218908 // frintn v8, v8
-	FMOVQ 240(R19), F9
-	WORD $0x4e29cd03 // fmla v3, v8, v9
 	FMOVQ 256(R19), F9
 	WORD $0x4e29cd03 // fmla v3, v8, v9
 	FMOVQ 272(R19), F9
-	FMOVQ 288(R19), F10
-	WORD $0x4e23cd49 // fmla v9, v10, v3
+	WORD $0x4e29cd03 // fmla v3, v8, v9
+	FMOVQ 288(R19), F9
 	FMOVQ 304(R19), F10
-	WORD $0x4e23cd2a // fmla v10, v9, v3
-	FMOVQ 320(R19), F9
 	WORD $0x4e23cd49 // fmla v9, v10, v3
-	FMOVQ 336(R19), F10
+	FMOVQ 320(R19), F10
+	WORD $0x4e23cd2a // fmla v10, v9, v3
+	FMOVQ 336(R19), F9
+	WORD $0x4e23cd49 // fmla v9, v10, v3
+	FMOVQ 352(R19), F10
 	WORD $0x4e23cd2a // fmla v10, v9, v3
 	FMOVQ 32(R19), F9
 	WORD $0x4e23cd49 // fmla v9, v10, v3
 	FMOVQ 32(R19), F10
 	WORD $0x4e23cd2a // fmla v10, v9, v3
 	WORD $0x4ea1b903 // fcvtzs v3, v8
-	FMOVQ 352(R19), F8
+	FMOVQ 368(R19), F8
 	WORD $0x4ea88463 // add v3, v3, v8
 	WORD $0x4f3f0468 // sshr(1) v8, v3
 	WORD $0x4f375509 // shl(23) v9, v8
@@ -6016,18 +6234,16 @@ endif232:
 	WORD $0x6ea88463 // sub v3, v3, v8
 	WORD $0x4f375463 // shl(23) v3, v3
 	WORD $0x6e23dd23 // fmul v3, v9, v3
-	B round70
-endif231:
-	CMP $48, R12
-	BGE endif233
+	B round71
+endif234:
 	// Log
-	FMOVQ 368(R19), F8
+	FMOVQ 384(R19), F8
 	WORD $0x6ea0e508 // fcmgt v8, v8, v0
-	FMOVQ 384(R19), F9
+	FMOVQ 400(R19), F9
 	WORD $0x6e29dc09 // fmul v9, v0, v9
 	VMOV V8.B16, V10.B16
 	WORD $0x6e601d2a // bsl v10, v9, v0
-	FMOVQ 400(R19), F9
+	FMOVQ 416(R19), F9
 	WORD $0x6ea98549 // sub v9, v10, v9
 	WORD $0x4f290529 // sshr(23) v9, v9
 	WORD $0x4f37552b // shl(23) v11, v9
@@ -6035,51 +6251,51 @@ endif231:
 	FMOVQ 32(R19), F11
 	WORD $0x4eabd54a // fsub v10, v10, v11
 	WORD $0x4e21d929 // scvtf v9, v9
-	FMOVQ 416(R19), F11
+	FMOVQ 432(R19), F11
 	WORD $0x4e281d68 // and v8, v11, v8
 	WORD $0x4ea8d528 // fsub v8, v9, v8
-	FMOVQ 432(R19), F9
-	FMOVQ 448(R19), F11
-	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 448(R19), F9
 	FMOVQ 464(R19), F11
-	WORD $0x4e2acd2b // fmla v11, v9, v10
-	FMOVQ 480(R19), F9
 	WORD $0x4e2acd69 // fmla v9, v11, v10
-	FMOVQ 496(R19), F11
+	FMOVQ 480(R19), F11
 	WORD $0x4e2acd2b // fmla v11, v9, v10
-	FMOVQ 512(R19), F9
+	FMOVQ 496(R19), F9
 	WORD $0x4e2acd69 // fmla v9, v11, v10
-	FMOVQ 528(R19), F11
+	FMOVQ 512(R19), F11
 	WORD $0x4e2acd2b // fmla v11, v9, v10
-	FMOVQ 544(R19), F9
+	FMOVQ 528(R19), F9
 	WORD $0x4e2acd69 // fmla v9, v11, v10
-	FMOVQ 560(R19), F11
+	FMOVQ 544(R19), F11
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	FMOVQ 560(R19), F9
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 576(R19), F11
 	WORD $0x4e2acd2b // fmla v11, v9, v10
 	WORD $0x6e2add69 // fmul v9, v11, v10
-	FMOVQ 576(R19), F11
+	FMOVQ 592(R19), F11
 	WORD $0x6e2bdd0b // fmul v11, v8, v11
 	WORD $0x4e2acd2b // fmla v11, v9, v10
 	WORD $0x4e2bd549 // fadd v9, v10, v11
-	FMOVQ 592(R19), F10
+	FMOVQ 608(R19), F10
 	WORD $0x4e2acd09 // fmla v9, v8, v10
 	FMOVQ 112(R19), F8
 	WORD $0x6ea0e508 // fcmgt v8, v8, v0
 	WORD $0x6e601d28 // bsl v8, v9, v0
 	VMOVI $0, V9.B16
 	WORD $0x6ea0e529 // fcmgt v9, v9, v0
-	FMOVQ 608(R19), F10
+	FMOVQ 624(R19), F10
 	WORD $0x6e681d49 // bsl v9, v10, v8
 	VMOVI $0, V8.B16
 	WORD $0x4e28e400 // fcmeq v0, v0, v8
 	FMOVQ 96(R19), F8
 	WORD $0x6e691d00 // bsl v0, v8, v9
-	FMOVQ 368(R19), F8
+	FMOVQ 384(R19), F8
 	WORD $0x6ea1e508 // fcmgt v8, v8, v1
-	FMOVQ 384(R19), F9
+	FMOVQ 400(R19), F9
 	WORD $0x6e29dc29 // fmul v9, v1, v9
 	VMOV V8.B16, V10.B16
 	WORD $0x6e611d2a // bsl v10, v9, v1
-	FMOVQ 400(R19), F9
+	FMOVQ 416(R19), F9
 	WORD $0x6ea98549 // sub v9, v10, v9
 	WORD $0x4f290529 // sshr(23) v9, v9
 	WORD $0x4f37552b // shl(23) v11, v9
@@ -6087,51 +6303,51 @@ endif231:
 	FMOVQ 32(R19), F11
 	WORD $0x4eabd54a // fsub v10, v10, v11
 	WORD $0x4e21d929 // scvtf v9, v9
-	FMOVQ 416(R19), F11
+	FMOVQ 432(R19), F11
 	WORD $0x4e281d68 // and v8, v11, v8
 	WORD $0x4ea8d528 // fsub v8, v9, v8
-	FMOVQ 432(R19), F9
-	FMOVQ 448(R19), F11
-	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 448(R19), F9
 	FMOVQ 464(R19), F11
-	WORD $0x4e2acd2b // fmla v11, v9, v10
-	FMOVQ 480(R19), F9
 	WORD $0x4e2acd69 // fmla v9, v11, v10
-	FMOVQ 496(R19), F11
+	FMOVQ 480(R19), F11
 	WORD $0x4e2acd2b // fmla v11, v9, v10
-	FMOVQ 512(R19), F9
+	FMOVQ 496(R19), F9
 	WORD $0x4e2acd69 // fmla v9, v11, v10
-	FMOVQ 528(R19), F11
+	FMOVQ 512(R19), F11
 	WORD $0x4e2acd2b // fmla v11, v9, v10
-	FMOVQ 544(R19), F9
+	FMOVQ 528(R19), F9
 	WORD $0x4e2acd69 // fmla v9, v11, v10
-	FMOVQ 560(R19), F11
+	FMOVQ 544(R19), F11
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	FMOVQ 560(R19), F9
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 576(R19), F11
 	WORD $0x4e2acd2b // fmla v11, v9, v10
 	WORD $0x6e2add69 // fmul v9, v11, v10
-	FMOVQ 576(R19), F11
+	FMOVQ 592(R19), F11
 	WORD $0x6e2bdd0b // fmul v11, v8, v11
 	WORD $0x4e2acd2b // fmla v11, v9, v10
 	WORD $0x4e2bd549 // fadd v9, v10, v11
-	FMOVQ 592(R19), F10
+	FMOVQ 608(R19), F10
 	WORD $0x4e2acd09 // fmla v9, v8, v10
 	FMOVQ 112(R19), F8
 	WORD $0x6ea1e508 // fcmgt v8, v8, v1
 	WORD $0x6e611d28 // bsl v8, v9, v1
 	VMOVI $0, V9.B16
 	WORD $0x6ea1e529 // fcmgt v9, v9, v1
-	FMOVQ 608(R19), F10
+	FMOVQ 624(R19), F10
 	WORD $0x6e681d49 // bsl v9, v10, v8
 	VMOVI $0, V8.B16
 	WORD $0x4e28e421 // fcmeq v1, v1, v8
 	FMOVQ 96(R19), F8
 	WORD $0x6e691d01 // bsl v1, v8, v9
-	FMOVQ 368(R19), F8
+	FMOVQ 384(R19), F8
 	WORD $0x6ea2e508 // fcmgt v8, v8, v2
-	FMOVQ 384(R19), F9
+	FMOVQ 400(R19), F9
 	WORD $0x6e29dc49 // fmul v9, v2, v9
 	VMOV V8.B16, V10.B16
 	WORD $0x6e621d2a // bsl v10, v9, v2
-	FMOVQ 400(R19), F9
+	FMOVQ 416(R19), F9
 	WORD $0x6ea98549 // sub v9, v10, v9
 	WORD $0x4f290529 // sshr(23) v9, v9
 	WORD $0x4f37552b // shl(23) v11, v9
@@ -6139,51 +6355,51 @@ endif231:
 	FMOVQ 32(R19), F11
 	WORD $0x4eabd54a // fsub v10, v10, v11
 	WORD $0x4e21d929 // scvtf v9, v9
-	FMOVQ 416(R19), F11
+	FMOVQ 432(R19), F11
 	WORD $0x4e281d68 // and v8, v11, v8
 	WORD $0x4ea8d528 // fsub v8, v9, v8
-	FMOVQ 432(R19), F9
-	FMOVQ 448(R19), F11
-	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 448(R19), F9
 	FMOVQ 464(R19), F11
-	WORD $0x4e2acd2b // fmla v11, v9, v10
-	FMOVQ 480(R19), F9
 	WORD $0x4e2acd69 // fmla v9, v11, v10
-	FMOVQ 496(R19), F11
+	FMOVQ 480(R19), F11
 	WORD $0x4e2acd2b // fmla v11, v9, v10
-	FMOVQ 512(R19), F9
+	FMOVQ 496(R19), F9
 	WORD $0x4e2acd69 // fmla v9, v11, v10
-	FMOVQ 528(R19), F11
+	FMOVQ 512(R19), F11
 	WORD $0x4e2acd2b // fmla v11, v9, v10
-	FMOVQ 544(R19), F9
+	FMOVQ 528(R19), F9
 	WORD $0x4e2acd69 // fmla v9, v11, v10
-	FMOVQ 560(R19), F11
+	FMOVQ 544(R19), F11
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	FMOVQ 560(R19), F9
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 576(R19), F11
 	WORD $0x4e2acd2b // fmla v11, v9, v10
 	WORD $0x6e2add69 // fmul v9, v11, v10
-	FMOVQ 576(R19), F11
+	FMOVQ 592(R19), F11
 	WORD $0x6e2bdd0b // fmul v11, v8, v11
 	WORD $0x4e2acd2b // fmla v11, v9, v10
 	WORD $0x4e2bd549 // fadd v9, v10, v11
-	FMOVQ 592(R19), F10
+	FMOVQ 608(R19), F10
 	WORD $0x4e2acd09 // fmla v9, v8, v10
 	FMOVQ 112(R19), F8
 	WORD $0x6ea2e508 // fcmgt v8, v8, v2
 	WORD $0x6e621d28 // bsl v8, v9, v2
 	VMOVI $0, V9.B16
 	WORD $0x6ea2e529 // fcmgt v9, v9, v2
-	FMOVQ 608(R19), F10
+	FMOVQ 624(R19), F10
 	WORD $0x6e681d49 // bsl v9, v10, v8
 	VMOVI $0, V8.B16
 	WORD $0x4e28e442 // fcmeq v2, v2, v8
 	FMOVQ 96(R19), F8
 	WORD $0x6e691d02 // bsl v2, v8, v9
-	FMOVQ 368(R19), F8
+	FMOVQ 384(R19), F8
 	WORD $0x6ea3e508 // fcmgt v8, v8, v3
-	FMOVQ 384(R19), F9
+	FMOVQ 400(R19), F9
 	WORD $0x6e29dc69 // fmul v9, v3, v9
 	VMOV V8.B16, V10.B16
 	WORD $0x6e631d2a // bsl v10, v9, v3
-	FMOVQ 400(R19), F9
+	FMOVQ 416(R19), F9
 	WORD $0x6ea98549 // sub v9, v10, v9
 	WORD $0x4f290529 // sshr(23) v9, v9
 	WORD $0x4f37552b // shl(23) v11, v9
@@ -6191,73 +6407,77 @@ endif231:
 	FMOVQ 32(R19), F11
 	WORD $0x4eabd54a // fsub v10, v10, v11
 	WORD $0x4e21d929 // scvtf v9, v9
-	FMOVQ 416(R19), F11
+	FMOVQ 432(R19), F11
 	WORD $0x4e281d68 // and v8, v11, v8
 	WORD $0x4ea8d528 // fsub v8, v9, v8
-	FMOVQ 432(R19), F9
-	FMOVQ 448(R19), F11
-	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 448(R19), F9
 	FMOVQ 464(R19), F11
-	WORD $0x4e2acd2b // fmla v11, v9, v10
-	FMOVQ 480(R19), F9
 	WORD $0x4e2acd69 // fmla v9, v11, v10
-	FMOVQ 496(R19), F11
+	FMOVQ 480(R19), F11
 	WORD $0x4e2acd2b // fmla v11, v9, v10
-	FMOVQ 512(R19), F9
+	FMOVQ 496(R19), F9
 	WORD $0x4e2acd69 // fmla v9, v11, v10
-	FMOVQ 528(R19), F11
+	FMOVQ 512(R19), F11
 	WORD $0x4e2acd2b // fmla v11, v9, v10
-	FMOVQ 544(R19), F9
+	FMOVQ 528(R19), F9
 	WORD $0x4e2acd69 // fmla v9, v11, v10
-	FMOVQ 560(R19), F11
+	FMOVQ 544(R19), F11
+	WORD $0x4e2acd2b // fmla v11, v9, v10
+	FMOVQ 560(R19), F9
+	WORD $0x4e2acd69 // fmla v9, v11, v10
+	FMOVQ 576(R19), F11
 	WORD $0x4e2acd2b // fmla v11, v9, v10
 	WORD $0x6e2add69 // fmul v9, v11, v10
-	FMOVQ 576(R19), F11
+	FMOVQ 592(R19), F11
 	WORD $0x6e2bdd0b // fmul v11, v8, v11
 	WORD $0x4e2acd2b // fmla v11, v9, v10
 	WORD $0x4e2bd549 // fadd v9, v10, v11
-	FMOVQ 592(R19), F10
+	FMOVQ 608(R19), F10
 	WORD $0x4e2acd09 // fmla v9, v8, v10
 	FMOVQ 112(R19), F8
 	WORD $0x6ea3e508 // fcmgt v8, v8, v3
 	WORD $0x6e631d28 // bsl v8, v9, v3
 	VMOVI $0, V9.B16
 	WORD $0x6ea3e529 // fcmgt v9, v9, v3
-	FMOVQ 608(R19), F10
+	FMOVQ 624(R19), F10
 	WORD $0x6e681d49 // bsl v9, v10, v8
 	VMOVI $0, V8.B16
 	WORD $0x4e28e463 // fcmeq v3, v3, v8
 	FMOVQ 96(R19), F8
 	WORD $0x6e691d03 // bsl v3, v8, v9
-	B round70
-endif233:
+	B round71
+endif231:
+	CMP $51, R12
+	BGE endif235
+	CMP $50, R12
+	BGE endif236
 	// Tanh
 	FMOVQ 128(R19), F8
 	WORD $0x4e281c08 // and v8, v0, v8
-	FMOVQ 624(R19), F9
-	WORD $0x6e29dd08 // fmul v8, v8, v9
 	FMOVQ 640(R19), F9
+	WORD $0x6e29dd08 // fmul v8, v8, v9
+	FMOVQ 656(R19), F9
 	WORD $0x6ea8e529 // fcmgt v9, v9, v8
-	FMOVQ 640(R19), F10
+	FMOVQ 656(R19), F10
 	WORD $0x6e681d49 // bsl v9, v10, v8
-	FMOVQ 224(R19), F8
+	FMOVQ 240(R19), F8
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x4e218908 // frintn v8, v8
-	FMOVQ 240(R19), F10
-	WORD $0x4e2acd09 // fmla v9, v8, v10
 	FMOVQ 256(R19), F10
 	WORD $0x4e2acd09 // fmla v9, v8, v10
-	FMOVQ 656(R19), F10
-	FMOVQ 672(R19), F11
-	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 272(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 672(R19), F10
 	FMOVQ 688(R19), F11
-	WORD $0x4e29cd4b // fmla v11, v10, v9
-	FMOVQ 704(R19), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
-	FMOVQ 720(R19), F11
+	FMOVQ 704(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 720(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 736(R19), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
 	WORD $0x4ea1b908 // fcvtzs v8, v8
-	FMOVQ 352(R19), F10
+	FMOVQ 368(R19), F10
 	WORD $0x4eaa8508 // add v8, v8, v10
 	WORD $0x4f3f050a // sshr(1) v10, v8
 	WORD $0x4f37554c // shl(23) v12, v10
@@ -6271,7 +6491,7 @@ endif233:
 	FMOVQ 32(R19), F10
 	WORD $0x4eaad50a // fsub v10, v8, v10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
-	FMOVQ 736(R19), F8
+	FMOVQ 752(R19), F8
 	WORD $0x4e28d548 // fadd v8, v10, v8
 	WORD $0x6e28fd48 // fdiv v8, v10, v8
 	FMOVQ 128(R19), F9
@@ -6281,30 +6501,30 @@ endif233:
 	WORD $0x4ea01d00 // orr v0, v8, v0
 	FMOVQ 128(R19), F8
 	WORD $0x4e281c28 // and v8, v1, v8
-	FMOVQ 624(R19), F9
-	WORD $0x6e29dd08 // fmul v8, v8, v9
 	FMOVQ 640(R19), F9
+	WORD $0x6e29dd08 // fmul v8, v8, v9
+	FMOVQ 656(R19), F9
 	WORD $0x6ea8e529 // fcmgt v9, v9, v8
-	FMOVQ 640(R19), F10
+	FMOVQ 656(R19), F10
 	WORD $0x6e681d49 // bsl v9, v10, v8
-	FMOVQ 224(R19), F8
+	FMOVQ 240(R19), F8
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x4e218908 // frintn v8, v8
-	FMOVQ 240(R19), F10
-	WORD $0x4e2acd09 // fmla v9, v8, v10
 	FMOVQ 256(R19), F10
 	WORD $0x4e2acd09 // fmla v9, v8, v10
-	FMOVQ 656(R19), F10
-	FMOVQ 672(R19), F11
-	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 272(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 672(R19), F10
 	FMOVQ 688(R19), F11
-	WORD $0x4e29cd4b // fmla v11, v10, v9
-	FMOVQ 704(R19), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
-	FMOVQ 720(R19), F11
+	FMOVQ 704(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 720(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 736(R19), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
 	WORD $0x4ea1b908 // fcvtzs v8, v8
-	FMOVQ 352(R19), F10
+	FMOVQ 368(R19), F10
 	WORD $0x4eaa8508 // add v8, v8, v10
 	WORD $0x4f3f050a // sshr(1) v10, v8
 	WORD $0x4f37554c // shl(23) v12, v10
@@ -6318,7 +6538,7 @@ endif233:
 	FMOVQ 32(R19), F10
 	WORD $0x4eaad50a // fsub v10, v8, v10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
-	FMOVQ 736(R19), F8
+	FMOVQ 752(R19), F8
 	WORD $0x4e28d548 // fadd v8, v10, v8
 	WORD $0x6e28fd48 // fdiv v8, v10, v8
 	FMOVQ 128(R19), F9
@@ -6328,30 +6548,30 @@ endif233:
 	WORD $0x4ea11d01 // orr v1, v8, v1
 	FMOVQ 128(R19), F8
 	WORD $0x4e281c48 // and v8, v2, v8
-	FMOVQ 624(R19), F9
-	WORD $0x6e29dd08 // fmul v8, v8, v9
 	FMOVQ 640(R19), F9
+	WORD $0x6e29dd08 // fmul v8, v8, v9
+	FMOVQ 656(R19), F9
 	WORD $0x6ea8e529 // fcmgt v9, v9, v8
-	FMOVQ 640(R19), F10
+	FMOVQ 656(R19), F10
 	WORD $0x6e681d49 // bsl v9, v10, v8
-	FMOVQ 224(R19), F8
+	FMOVQ 240(R19), F8
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x4e218908 // frintn v8, v8
-	FMOVQ 240(R19), F10
-	WORD $0x4e2acd09 // fmla v9, v8, v10
 	FMOVQ 256(R19), F10
 	WORD $0x4e2acd09 // fmla v9, v8, v10
-	FMOVQ 656(R19), F10
-	FMOVQ 672(R19), F11
-	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 272(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 672(R19), F10
 	FMOVQ 688(R19), F11
-	WORD $0x4e29cd4b // fmla v11, v10, v9
-	FMOVQ 704(R19), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
-	FMOVQ 720(R19), F11
+	FMOVQ 704(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 720(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 736(R19), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
 	WORD $0x4ea1b908 // fcvtzs v8, v8
-	FMOVQ 352(R19), F10
+	FMOVQ 368(R19), F10
 	WORD $0x4eaa8508 // add v8, v8, v10
 	WORD $0x4f3f050a // sshr(1) v10, v8
 	WORD $0x4f37554c // shl(23) v12, v10
@@ -6365,7 +6585,7 @@ endif233:
 	FMOVQ 32(R19), F10
 	WORD $0x4eaad50a // fsub v10, v8, v10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
-	FMOVQ 736(R19), F8
+	FMOVQ 752(R19), F8
 	WORD $0x4e28d548 // fadd v8, v10, v8
 	WORD $0x6e28fd48 // fdiv v8, v10, v8
 	FMOVQ 128(R19), F9
@@ -6375,30 +6595,30 @@ endif233:
 	WORD $0x4ea21d02 // orr v2, v8, v2
 	FMOVQ 128(R19), F8
 	WORD $0x4e281c68 // and v8, v3, v8
-	FMOVQ 624(R19), F9
-	WORD $0x6e29dd08 // fmul v8, v8, v9
 	FMOVQ 640(R19), F9
+	WORD $0x6e29dd08 // fmul v8, v8, v9
+	FMOVQ 656(R19), F9
 	WORD $0x6ea8e529 // fcmgt v9, v9, v8
-	FMOVQ 640(R19), F10
+	FMOVQ 656(R19), F10
 	WORD $0x6e681d49 // bsl v9, v10, v8
-	FMOVQ 224(R19), F8
+	FMOVQ 240(R19), F8
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x4e218908 // frintn v8, v8
-	FMOVQ 240(R19), F10
-	WORD $0x4e2acd09 // fmla v9, v8, v10
 	FMOVQ 256(R19), F10
 	WORD $0x4e2acd09 // fmla v9, v8, v10
-	FMOVQ 656(R19), F10
-	FMOVQ 672(R19), F11
-	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 272(R19), F10
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 672(R19), F10
 	FMOVQ 688(R19), F11
-	WORD $0x4e29cd4b // fmla v11, v10, v9
-	FMOVQ 704(R19), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
-	FMOVQ 720(R19), F11
+	FMOVQ 704(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 720(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 736(R19), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
 	WORD $0x4ea1b908 // fcvtzs v8, v8
-	FMOVQ 352(R19), F10
+	FMOVQ 368(R19), F10
 	WORD $0x4eaa8508 // add v8, v8, v10
 	WORD $0x4f3f050a // sshr(1) v10, v8
 	WORD $0x4f37554c // shl(23) v12, v10
@@ -6412,7 +6632,7 @@ endif233:
 	FMOVQ 32(R19), F10
 	WORD $0x4eaad50a // fsub v10, v8, v10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
-	FMOVQ 736(R19), F8
+	FMOVQ 752(R19), F8
 	WORD $0x4e28d548 // fadd v8, v10, v8
 	WORD $0x6e28fd48 // fdiv v8, v10, v8
 	FMOVQ 128(R19), F9
@@ -6420,67 +6640,63 @@ endif233:
 	FMOVQ 144(R19), F9
 	WORD $0x4e291c63 // and v3, v3, v9
 	WORD $0x4ea31d03 // orr v3, v8, v3
-	B round70
-endif230:
-	CMP $51, R12
-	BGE endif234
-	CMP $50, R12
-	BGE endif235
+	B round71
+endif236:
 	// Erf
 	FMOVQ 128(R19), F8
 	WORD $0x4e281c08 // and v8, v0, v8
-	FMOVQ 752(R19), F9
+	FMOVQ 768(R19), F9
 	WORD $0x6ea9e509 // fcmgt v9, v8, v9
-	FMOVQ 752(R19), F10
+	FMOVQ 768(R19), F10
 	WORD $0x6e681d49 // bsl v9, v10, v8
 	WORD $0x6e29dd28 // fmul v8, v9, v9
-	FMOVQ 768(R19), F10
-	FMOVQ 784(R19), F11
-	WORD $0x4e28cd6a // fmla v10, v11, v8
+	FMOVQ 784(R19), F10
 	FMOVQ 800(R19), F11
-	WORD $0x4e28cd4b // fmla v11, v10, v8
-	FMOVQ 816(R19), F10
 	WORD $0x4e28cd6a // fmla v10, v11, v8
-	FMOVQ 832(R19), F11
+	FMOVQ 816(R19), F11
 	WORD $0x4e28cd4b // fmla v11, v10, v8
-	FMOVQ 848(R19), F10
+	FMOVQ 832(R19), F10
 	WORD $0x4e28cd6a // fmla v10, v11, v8
-	FMOVQ 864(R19), F8
-	FMOVQ 880(R19), F11
-	WORD $0x4e29cd68 // fmla v8, v11, v9
+	FMOVQ 848(R19), F11
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	FMOVQ 864(R19), F10
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	FMOVQ 880(R19), F8
 	FMOVQ 896(R19), F11
-	WORD $0x4e29cd0b // fmla v11, v8, v9
-	FMOVQ 912(R19), F8
 	WORD $0x4e29cd68 // fmla v8, v11, v9
-	FMOVQ 928(R19), F11
+	FMOVQ 912(R19), F11
 	WORD $0x4e29cd0b // fmla v11, v8, v9
-	FMOVQ 944(R19), F8
+	FMOVQ 928(R19), F8
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	FMOVQ 944(R19), F11
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	FMOVQ 960(R19), F8
 	WORD $0x4e29cd68 // fmla v8, v11, v9
 	FMOVQ 144(R19), F11
 	WORD $0x6e2b1d2b // eor v11, v9, v11
 	WORD $0x4e29cd0b // fmla v11, v8, v9
-	FMOVQ 224(R19), F8
+	FMOVQ 240(R19), F8
 	WORD $0x6e28dd68 // fmul v8, v11, v8
 	WORD $0x4e218908 // frintn v8, v8
-	FMOVQ 240(R19), F12
-	WORD $0x4e2ccd0b // fmla v11, v8, v12
 	FMOVQ 256(R19), F12
 	WORD $0x4e2ccd0b // fmla v11, v8, v12
 	FMOVQ 272(R19), F12
-	FMOVQ 288(R19), F13
-	WORD $0x4e2bcdac // fmla v12, v13, v11
+	WORD $0x4e2ccd0b // fmla v11, v8, v12
+	FMOVQ 288(R19), F12
 	FMOVQ 304(R19), F13
-	WORD $0x4e2bcd8d // fmla v13, v12, v11
-	FMOVQ 320(R19), F12
 	WORD $0x4e2bcdac // fmla v12, v13, v11
-	FMOVQ 336(R19), F13
+	FMOVQ 320(R19), F13
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 336(R19), F12
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 352(R19), F13
 	WORD $0x4e2bcd8d // fmla v13, v12, v11
 	FMOVQ 32(R19), F12
 	WORD $0x4e2bcdac // fmla v12, v13, v11
 	FMOVQ 32(R19), F13
 	WORD $0x4e2bcd8d // fmla v13, v12, v11
 	WORD $0x4ea1b908 // fcvtzs v8, v8
-	FMOVQ 352(R19), F11
+	FMOVQ 368(R19), F11
 	WORD $0x4eab8508 // add v8, v8, v11
 	WORD $0x4f3f050b // sshr(1) v11, v8
 	WORD $0x4f37556c // shl(23) v12, v11
@@ -6490,7 +6706,7 @@ endif230:
 	WORD $0x6e28dd88 // fmul v8, v12, v8
 	FMOVQ 32(R19), F11
 	WORD $0x4ea8d568 // fsub v8, v11, v8
-	FMOVQ 960(R19), F11
+	FMOVQ 976(R19), F11
 	WORD $0x6ea9e56b // fcmgt v11, v11, v9
 	VMOV V9.B16, V12.B16
 	WORD $0x4e29cd4c // fmla v12, v10, v9
@@ -6501,58 +6717,58 @@ endif230:
 	WORD $0x4ea01d20 // orr v0, v9, v0
 	FMOVQ 128(R19), F8
 	WORD $0x4e281c28 // and v8, v1, v8
-	FMOVQ 752(R19), F9
+	FMOVQ 768(R19), F9
 	WORD $0x6ea9e509 // fcmgt v9, v8, v9
-	FMOVQ 752(R19), F10
+	FMOVQ 768(R19), F10
 	WORD $0x6e681d49 // bsl v9, v10, v8
 	WORD $0x6e29dd28 // fmul v8, v9, v9
-	FMOVQ 768(R19), F10
-	FMOVQ 784(R19), F11
-	WORD $0x4e28cd6a // fmla v10, v11, v8
+	FMOVQ 784(R19), F10
 	FMOVQ 800(R19), F11
-	WORD $0x4e28cd4b // fmla v11, v10, v8
-	FMOVQ 816(R19), F10
 	WORD $0x4e28cd6a // fmla v10, v11, v8
-	FMOVQ 832(R19), F11
+	FMOVQ 816(R19), F11
 	WORD $0x4e28cd4b // fmla v11, v10, v8
-	FMOVQ 848(R19), F10
+	FMOVQ 832(R19), F10
 	WORD $0x4e28cd6a // fmla v10, v11, v8
-	FMOVQ 864(R19), F8
-	FMOVQ 880(R19), F11
-	WORD $0x4e29cd68 // fmla v8, v11, v9
+	FMOVQ 848(R19), F11
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	FMOVQ 864(R19), F10
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	FMOVQ 880(R19), F8
 	FMOVQ 896(R19), F11
-	WORD $0x4e29cd0b // fmla v11, v8, v9
-	FMOVQ 912(R19), F8
 	WORD $0x4e29cd68 // fmla v8, v11, v9
-	FMOVQ 928(R19), F11
+	FMOVQ 912(R19), F11
 	WORD $0x4e29cd0b // fmla v11, v8, v9
-	FMOVQ 944(R19), F8
+	FMOVQ 928(R19), F8
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	FMOVQ 944(R19), F11
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	FMOVQ 960(R19), F8
 	WORD $0x4e29cd68 // fmla v8, v11, v9
 	FMOVQ 144(R19), F11
 	WORD $0x6e2b1d2b // eor v11, v9, v11
 	WORD $0x4e29cd0b // fmla v11, v8, v9
-	FMOVQ 224(R19), F8
+	FMOVQ 240(R19), F8
 	WORD $0x6e28dd68 // fmul v8, v11, v8
 	WORD $0x4e218908 // frintn v8, v8
-	FMOVQ 240(R19), F12
-	WORD $0x4e2ccd0b // fmla v11, v8, v12
 	FMOVQ 256(R19), F12
 	WORD $0x4e2ccd0b // fmla v11, v8, v12
 	FMOVQ 272(R19), F12
-	FMOVQ 288(R19), F13
-	WORD $0x4e2bcdac // fmla v12, v13, v11
+	WORD $0x4e2ccd0b // fmla v11, v8, v12
+	FMOVQ 288(R19), F12
 	FMOVQ 304(R19), F13
-	WORD $0x4e2bcd8d // fmla v13, v12, v11
-	FMOVQ 320(R19), F12
 	WORD $0x4e2bcdac // fmla v12, v13, v11
-	FMOVQ 336(R19), F13
+	FMOVQ 320(R19), F13
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 336(R19), F12
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 352(R19), F13
 	WORD $0x4e2bcd8d // fmla v13, v12, v11
 	FMOVQ 32(R19), F12
 	WORD $0x4e2bcdac // fmla v12, v13, v11
 	FMOVQ 32(R19), F13
 	WORD $0x4e2bcd8d // fmla v13, v12, v11
 	WORD $0x4ea1b908 // fcvtzs v8, v8
-	FMOVQ 352(R19), F11
+	FMOVQ 368(R19), F11
 	WORD $0x4eab8508 // add v8, v8, v11
 	WORD $0x4f3f050b // sshr(1) v11, v8
 	WORD $0x4f37556c // shl(23) v12, v11
@@ -6562,7 +6778,7 @@ endif230:
 	WORD $0x6e28dd88 // fmul v8, v12, v8
 	FMOVQ 32(R19), F11
 	WORD $0x4ea8d568 // fsub v8, v11, v8
-	FMOVQ 960(R19), F11
+	FMOVQ 976(R19), F11
 	WORD $0x6ea9e56b // fcmgt v11, v11, v9
 	VMOV V9.B16, V12.B16
 	WORD $0x4e29cd4c // fmla v12, v10, v9
@@ -6573,58 +6789,58 @@ endif230:
 	WORD $0x4ea11d21 // orr v1, v9, v1
 	FMOVQ 128(R19), F8
 	WORD $0x4e281c48 // and v8, v2, v8
-	FMOVQ 752(R19), F9
+	FMOVQ 768(R19), F9
 	WORD $0x6ea9e509 // fcmgt v9, v8, v9
-	FMOVQ 752(R19), F10
+	FMOVQ 768(R19), F10
 	WORD $0x6e681d49 // bsl v9, v10, v8
 	WORD $0x6e29dd28 // fmul v8, v9, v9
-	FMOVQ 768(R19), F10
-	FMOVQ 784(R19), F11
-	WORD $0x4e28cd6a // fmla v10, v11, v8
+	FMOVQ 784(R19), F10
 	FMOVQ 800(R19), F11
-	WORD $0x4e28cd4b // fmla v11, v10, v8
-	FMOVQ 816(R19), F10
 	WORD $0x4e28cd6a // fmla v10, v11, v8
-	FMOVQ 832(R19), F11
+	FMOVQ 816(R19), F11
 	WORD $0x4e28cd4b // fmla v11, v10, v8
-	FMOVQ 848(R19), F10
+	FMOVQ 832(R19), F10
 	WORD $0x4e28cd6a // fmla v10, v11, v8
-	FMOVQ 864(R19), F8
-	FMOVQ 880(R19), F11
-	WORD $0x4e29cd68 // fmla v8, v11, v9
+	FMOVQ 848(R19), F11
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	FMOVQ 864(R19), F10
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	FMOVQ 880(R19), F8
 	FMOVQ 896(R19), F11
-	WORD $0x4e29cd0b // fmla v11, v8, v9
-	FMOVQ 912(R19), F8
 	WORD $0x4e29cd68 // fmla v8, v11, v9
-	FMOVQ 928(R19), F11
+	FMOVQ 912(R19), F11
 	WORD $0x4e29cd0b // fmla v11, v8, v9
-	FMOVQ 944(R19), F8
+	FMOVQ 928(R19), F8
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	FMOVQ 944(R19), F11
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	FMOVQ 960(R19), F8
 	WORD $0x4e29cd68 // fmla v8, v11, v9
 	FMOVQ 144(R19), F11
 	WORD $0x6e2b1d2b // eor v11, v9, v11
 	WORD $0x4e29cd0b // fmla v11, v8, v9
-	FMOVQ 224(R19), F8
+	FMOVQ 240(R19), F8
 	WORD $0x6e28dd68 // fmul v8, v11, v8
 	WORD $0x4e218908 // frintn v8, v8
-	FMOVQ 240(R19), F12
-	WORD $0x4e2ccd0b // fmla v11, v8, v12
 	FMOVQ 256(R19), F12
 	WORD $0x4e2ccd0b // fmla v11, v8, v12
 	FMOVQ 272(R19), F12
-	FMOVQ 288(R19), F13
-	WORD $0x4e2bcdac // fmla v12, v13, v11
+	WORD $0x4e2ccd0b // fmla v11, v8, v12
+	FMOVQ 288(R19), F12
 	FMOVQ 304(R19), F13
-	WORD $0x4e2bcd8d // fmla v13, v12, v11
-	FMOVQ 320(R19), F12
 	WORD $0x4e2bcdac // fmla v12, v13, v11
-	FMOVQ 336(R19), F13
+	FMOVQ 320(R19), F13
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 336(R19), F12
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 352(R19), F13
 	WORD $0x4e2bcd8d // fmla v13, v12, v11
 	FMOVQ 32(R19), F12
 	WORD $0x4e2bcdac // fmla v12, v13, v11
 	FMOVQ 32(R19), F13
 	WORD $0x4e2bcd8d // fmla v13, v12, v11
 	WORD $0x4ea1b908 // fcvtzs v8, v8
-	FMOVQ 352(R19), F11
+	FMOVQ 368(R19), F11
 	WORD $0x4eab8508 // add v8, v8, v11
 	WORD $0x4f3f050b // sshr(1) v11, v8
 	WORD $0x4f37556c // shl(23) v12, v11
@@ -6634,7 +6850,7 @@ endif230:
 	WORD $0x6e28dd88 // fmul v8, v12, v8
 	FMOVQ 32(R19), F11
 	WORD $0x4ea8d568 // fsub v8, v11, v8
-	FMOVQ 960(R19), F11
+	FMOVQ 976(R19), F11
 	WORD $0x6ea9e56b // fcmgt v11, v11, v9
 	VMOV V9.B16, V12.B16
 	WORD $0x4e29cd4c // fmla v12, v10, v9
@@ -6645,58 +6861,58 @@ endif230:
 	WORD $0x4ea21d22 // orr v2, v9, v2
 	FMOVQ 128(R19), F8
 	WORD $0x4e281c68 // and v8, v3, v8
-	FMOVQ 752(R19), F9
+	FMOVQ 768(R19), F9
 	WORD $0x6ea9e509 // fcmgt v9, v8, v9
-	FMOVQ 752(R19), F10
+	FMOVQ 768(R19), F10
 	WORD $0x6e681d49 // bsl v9, v10, v8
 	WORD $0x6e29dd28 // fmul v8, v9, v9
-	FMOVQ 768(R19), F10
-	FMOVQ 784(R19), F11
-	WORD $0x4e28cd6a // fmla v10, v11, v8
+	FMOVQ 784(R19), F10
 	FMOVQ 800(R19), F11
-	WORD $0x4e28cd4b // fmla v11, v10, v8
-	FMOVQ 816(R19), F10
 	WORD $0x4e28cd6a // fmla v10, v11, v8
-	FMOVQ 832(R19), F11
+	FMOVQ 816(R19), F11
 	WORD $0x4e28cd4b // fmla v11, v10, v8
-	FMOVQ 848(R19), F10
+	FMOVQ 832(R19), F10
 	WORD $0x4e28cd6a // fmla v10, v11, v8
-	FMOVQ 864(R19), F8
-	FMOVQ 880(R19), F11
-	WORD $0x4e29cd68 // fmla v8, v11, v9
+	FMOVQ 848(R19), F11
+	WORD $0x4e28cd4b // fmla v11, v10, v8
+	FMOVQ 864(R19), F10
+	WORD $0x4e28cd6a // fmla v10, v11, v8
+	FMOVQ 880(R19), F8
 	FMOVQ 896(R19), F11
-	WORD $0x4e29cd0b // fmla v11, v8, v9
-	FMOVQ 912(R19), F8
 	WORD $0x4e29cd68 // fmla v8, v11, v9
-	FMOVQ 928(R19), F11
+	FMOVQ 912(R19), F11
 	WORD $0x4e29cd0b // fmla v11, v8, v9
-	FMOVQ 944(R19), F8
+	FMOVQ 928(R19), F8
+	WORD $0x4e29cd68 // fmla v8, v11, v9
+	FMOVQ 944(R19), F11
+	WORD $0x4e29cd0b // fmla v11, v8, v9
+	FMOVQ 960(R19), F8
 	WORD $0x4e29cd68 // fmla v8, v11, v9
 	FMOVQ 144(R19), F11
 	WORD $0x6e2b1d2b // eor v11, v9, v11
 	WORD $0x4e29cd0b // fmla v11, v8, v9
-	FMOVQ 224(R19), F8
+	FMOVQ 240(R19), F8
 	WORD $0x6e28dd68 // fmul v8, v11, v8
 	WORD $0x4e218908 // frintn v8, v8
-	FMOVQ 240(R19), F12
-	WORD $0x4e2ccd0b // fmla v11, v8, v12
 	FMOVQ 256(R19), F12
 	WORD $0x4e2ccd0b // fmla v11, v8, v12
 	FMOVQ 272(R19), F12
-	FMOVQ 288(R19), F13
-	WORD $0x4e2bcdac // fmla v12, v13, v11
+	WORD $0x4e2ccd0b // fmla v11, v8, v12
+	FMOVQ 288(R19), F12
 	FMOVQ 304(R19), F13
-	WORD $0x4e2bcd8d // fmla v13, v12, v11
-	FMOVQ 320(R19), F12
 	WORD $0x4e2bcdac // fmla v12, v13, v11
-	FMOVQ 336(R19), F13
+	FMOVQ 320(R19), F13
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 336(R19), F12
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 352(R19), F13
 	WORD $0x4e2bcd8d // fmla v13, v12, v11
 	FMOVQ 32(R19), F12
 	WORD $0x4e2bcdac // fmla v12, v13, v11
 	FMOVQ 32(R19), F13
 	WORD $0x4e2bcd8d // fmla v13, v12, v11
 	WORD $0x4ea1b908 // fcvtzs v8, v8
-	FMOVQ 352(R19), F11
+	FMOVQ 368(R19), F11
 	WORD $0x4eab8508 // add v8, v8, v11
 	WORD $0x4f3f050b // sshr(1) v11, v8
 	WORD $0x4f37556c // shl(23) v12, v11
@@ -6706,7 +6922,7 @@ endif230:
 	WORD $0x6e28dd88 // fmul v8, v12, v8
 	FMOVQ 32(R19), F11
 	WORD $0x4ea8d568 // fsub v8, v11, v8
-	FMOVQ 960(R19), F11
+	FMOVQ 976(R19), F11
 	WORD $0x6ea9e56b // fcmgt v11, v11, v9
 	VMOV V9.B16, V12.B16
 	WORD $0x4e29cd4c // fmla v12, v10, v9
@@ -6715,37 +6931,39 @@ endif230:
 	FMOVQ 144(R19), F8
 	WORD $0x4e281c63 // and v3, v3, v8
 	WORD $0x4ea31d23 // orr v3, v9, v3
-	B round70
+	B round71
 endif235:
+	CMP $52, R12
+	BGE endif237
 	// Sigmoid
 	FMOVQ 144(R19), F8
 	WORD $0x4ea81c08 // orr v8, v0, v8
-	FMOVQ 208(R19), F9
+	FMOVQ 224(R19), F9
 	WORD $0x6ea8e529 // fcmgt v9, v9, v8
-	FMOVQ 208(R19), F10
+	FMOVQ 224(R19), F10
 	WORD $0x6e681d49 // bsl v9, v10, v8
-	FMOVQ 224(R19), F8
+	FMOVQ 240(R19), F8
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x4e218908 // frintn v8, v8
-	FMOVQ 240(R19), F10
-	WORD $0x4e2acd09 // fmla v9, v8, v10
 	FMOVQ 256(R19), F10
 	WORD $0x4e2acd09 // fmla v9, v8, v10
 	FMOVQ 272(R19), F10
-	FMOVQ 288(R19), F11
-	WORD $0x4e29cd6a // fmla v10, v11, v9
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 288(R19), F10
 	FMOVQ 304(R19), F11
-	WORD $0x4e29cd4b // fmla v11, v10, v9
-	FMOVQ 320(R19), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
-	FMOVQ 336(R19), F11
+	FMOVQ 320(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 336(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 352(R19), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
 	FMOVQ 32(R19), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
 	FMOVQ 32(R19), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
 	WORD $0x4ea1b908 // fcvtzs v8, v8
-	FMOVQ 352(R19), F9
+	FMOVQ 368(R19), F9
 	WORD $0x4ea98508 // add v8, v8, v9
 	WORD $0x4f3f0509 // sshr(1) v9, v8
 	WORD $0x4f37552a // shl(23) v10, v9
@@ -6762,32 +6980,32 @@ endif235:
 	WORD $0x6e28fc00 // fdiv v0, v0, v8
 	FMOVQ 144(R19), F8
 	WORD $0x4ea81c28 // orr v8, v1, v8
-	FMOVQ 208(R19), F9
+	FMOVQ 224(R19), F9
 	WORD $0x6ea8e529 // fcmgt v9, v9, v8
-	FMOVQ 208(R19), F10
+	FMOVQ 224(R19), F10
 	WORD $0x6e681d49 // bsl v9, v10, v8
-	FMOVQ 224(R19), F8
+	FMOVQ 240(R19), F8
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x4e218908 // frintn v8, v8
-	FMOVQ 240(R19), F10
-	WORD $0x4e2acd09 // fmla v9, v8, v10
 	FMOVQ 256(R19), F10
 	WORD $0x4e2acd09 // fmla v9, v8, v10
 	FMOVQ 272(R19), F10
-	FMOVQ 288(R19), F11
-	WORD $0x4e29cd6a // fmla v10, v11, v9
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 288(R19), F10
 	FMOVQ 304(R19), F11
-	WORD $0x4e29cd4b // fmla v11, v10, v9
-	FMOVQ 320(R19), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
-	FMOVQ 336(R19), F11
+	FMOVQ 320(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 336(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 352(R19), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
 	FMOVQ 32(R19), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
 	FMOVQ 32(R19), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
 	WORD $0x4ea1b908 // fcvtzs v8, v8
-	FMOVQ 352(R19), F9
+	FMOVQ 368(R19), F9
 	WORD $0x4ea98508 // add v8, v8, v9
 	WORD $0x4f3f0509 // sshr(1) v9, v8
 	WORD $0x4f37552a // shl(23) v10, v9
@@ -6804,32 +7022,32 @@ endif235:
 	WORD $0x6e28fc21 // fdiv v1, v1, v8
 	FMOVQ 144(R19), F8
 	WORD $0x4ea81c48 // orr v8, v2, v8
-	FMOVQ 208(R19), F9
+	FMOVQ 224(R19), F9
 	WORD $0x6ea8e529 // fcmgt v9, v9, v8
-	FMOVQ 208(R19), F10
+	FMOVQ 224(R19), F10
 	WORD $0x6e681d49 // bsl v9, v10, v8
-	FMOVQ 224(R19), F8
+	FMOVQ 240(R19), F8
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x4e218908 // frintn v8, v8
-	FMOVQ 240(R19), F10
-	WORD $0x4e2acd09 // fmla v9, v8, v10
 	FMOVQ 256(R19), F10
 	WORD $0x4e2acd09 // fmla v9, v8, v10
 	FMOVQ 272(R19), F10
-	FMOVQ 288(R19), F11
-	WORD $0x4e29cd6a // fmla v10, v11, v9
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 288(R19), F10
 	FMOVQ 304(R19), F11
-	WORD $0x4e29cd4b // fmla v11, v10, v9
-	FMOVQ 320(R19), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
-	FMOVQ 336(R19), F11
+	FMOVQ 320(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 336(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 352(R19), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
 	FMOVQ 32(R19), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
 	FMOVQ 32(R19), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
 	WORD $0x4ea1b908 // fcvtzs v8, v8
-	FMOVQ 352(R19), F9
+	FMOVQ 368(R19), F9
 	WORD $0x4ea98508 // add v8, v8, v9
 	WORD $0x4f3f0509 // sshr(1) v9, v8
 	WORD $0x4f37552a // shl(23) v10, v9
@@ -6846,32 +7064,32 @@ endif235:
 	WORD $0x6e28fc42 // fdiv v2, v2, v8
 	FMOVQ 144(R19), F8
 	WORD $0x4ea81c68 // orr v8, v3, v8
-	FMOVQ 208(R19), F9
+	FMOVQ 224(R19), F9
 	WORD $0x6ea8e529 // fcmgt v9, v9, v8
-	FMOVQ 208(R19), F10
+	FMOVQ 224(R19), F10
 	WORD $0x6e681d49 // bsl v9, v10, v8
-	FMOVQ 224(R19), F8
+	FMOVQ 240(R19), F8
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x4e218908 // frintn v8, v8
-	FMOVQ 240(R19), F10
-	WORD $0x4e2acd09 // fmla v9, v8, v10
 	FMOVQ 256(R19), F10
 	WORD $0x4e2acd09 // fmla v9, v8, v10
 	FMOVQ 272(R19), F10
-	FMOVQ 288(R19), F11
-	WORD $0x4e29cd6a // fmla v10, v11, v9
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 288(R19), F10
 	FMOVQ 304(R19), F11
-	WORD $0x4e29cd4b // fmla v11, v10, v9
-	FMOVQ 320(R19), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
-	FMOVQ 336(R19), F11
+	FMOVQ 320(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 336(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 352(R19), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
 	FMOVQ 32(R19), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
 	FMOVQ 32(R19), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
 	WORD $0x4ea1b908 // fcvtzs v8, v8
-	FMOVQ 352(R19), F9
+	FMOVQ 368(R19), F9
 	WORD $0x4ea98508 // add v8, v8, v9
 	WORD $0x4f3f0509 // sshr(1) v9, v8
 	WORD $0x4f37552a // shl(23) v10, v9
@@ -6886,39 +7104,39 @@ endif235:
 	FMOVQ 32(R19), F9
 	WORD $0x4e29d508 // fadd v8, v8, v9
 	WORD $0x6e28fc63 // fdiv v3, v3, v8
-	B round70
-endif234:
-	CMP $52, R12
-	BGE endif236
+	B round71
+endif237:
+	CMP $53, R12
+	BGE endif238
 	// Softplus
 	FMOVQ 144(R19), F8
 	WORD $0x4ea81c08 // orr v8, v0, v8
-	FMOVQ 208(R19), F9
+	FMOVQ 224(R19), F9
 	WORD $0x6ea8e529 // fcmgt v9, v9, v8
-	FMOVQ 208(R19), F10
+	FMOVQ 224(R19), F10
 	WORD $0x6e681d49 // bsl v9, v10, v8
-	FMOVQ 224(R19), F8
+	FMOVQ 240(R19), F8
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x4e218908 // frintn v8, v8
-	FMOVQ 240(R19), F10
-	WORD $0x4e2acd09 // fmla v9, v8, v10
 	FMOVQ 256(R19), F10
 	WORD $0x4e2acd09 // fmla v9, v8, v10
 	FMOVQ 272(R19), F10
-	FMOVQ 288(R19), F11
-	WORD $0x4e29cd6a // fmla v10, v11, v9
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 288(R19), F10
 	FMOVQ 304(R19), F11
-	WORD $0x4e29cd4b // fmla v11, v10, v9
-	FMOVQ 320(R19), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
-	FMOVQ 336(R19), F11
+	FMOVQ 320(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 336(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 352(R19), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
 	FMOVQ 32(R19), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
 	FMOVQ 32(R19), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
 	WORD $0x4ea1b908 // fcvtzs v8, v8
-	FMOVQ 352(R19), F9
+	FMOVQ 368(R19), F9
 	WORD $0x4ea98508 // add v8, v8, v9
 	WORD $0x4f3f0509 // sshr(1) v9, v8
 	WORD $0x4f37552a // shl(23) v10, v9
@@ -6926,22 +7144,22 @@ endif234:
 	WORD $0x6ea98508 // sub v8, v8, v9
 	WORD $0x4f375508 // shl(23) v8, v8
 	WORD $0x6e28dd48 // fmul v8, v10, v8
-	FMOVQ 976(R19), F9
-	FMOVQ 992(R19), F10
-	WORD $0x4e28cd49 // fmla v9, v10, v8
+	FMOVQ 992(R19), F9
 	FMOVQ 1008(R19), F10
-	WORD $0x4e28cd2a // fmla v10, v9, v8
-	FMOVQ 1024(R19), F9
 	WORD $0x4e28cd49 // fmla v9, v10, v8
-	FMOVQ 1040(R19), F10
+	FMOVQ 1024(R19), F10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
-	FMOVQ 1056(R19), F9
+	FMOVQ 1040(R19), F9
 	WORD $0x4e28cd49 // fmla v9, v10, v8
-	FMOVQ 1072(R19), F10
+	FMOVQ 1056(R19), F10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
-	FMOVQ 1088(R19), F9
+	FMOVQ 1072(R19), F9
 	WORD $0x4e28cd49 // fmla v9, v10, v8
-	FMOVQ 1104(R19), F10
+	FMOVQ 1088(R19), F10
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	FMOVQ 1104(R19), F9
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	FMOVQ 1120(R19), F10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
 	VMOVI $0, V9.B16
 	WORD $0x6ea0e529 // fcmgt v9, v9, v0
@@ -6953,32 +7171,32 @@ endif234:
 	WORD $0x4e2ad520 // fadd v0, v9, v10
 	FMOVQ 144(R19), F8
 	WORD $0x4ea81c28 // orr v8, v1, v8
-	FMOVQ 208(R19), F9
+	FMOVQ 224(R19), F9
 	WORD $0x6ea8e529 // fcmgt v9, v9, v8
-	FMOVQ 208(R19), F10
+	FMOVQ 224(R19), F10
 	WORD $0x6e681d49 // bsl v9, v10, v8
-	FMOVQ 224(R19), F8
+	FMOVQ 240(R19), F8
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x4e218908 // frintn v8, v8
-	FMOVQ 240(R19), F10
-	WORD $0x4e2acd09 // fmla v9, v8, v10
 	FMOVQ 256(R19), F10
 	WORD $0x4e2acd09 // fmla v9, v8, v10
 	FMOVQ 272(R19), F10
-	FMOVQ 288(R19), F11
-	WORD $0x4e29cd6a // fmla v10, v11, v9
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 288(R19), F10
 	FMOVQ 304(R19), F11
-	WORD $0x4e29cd4b // fmla v11, v10, v9
-	FMOVQ 320(R19), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
-	FMOVQ 336(R19), F11
+	FMOVQ 320(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 336(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 352(R19), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
 	FMOVQ 32(R19), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
 	FMOVQ 32(R19), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
 	WORD $0x4ea1b908 // fcvtzs v8, v8
-	FMOVQ 352(R19), F9
+	FMOVQ 368(R19), F9
 	WORD $0x4ea98508 // add v8, v8, v9
 	WORD $0x4f3f0509 // sshr(1) v9, v8
 	WORD $0x4f37552a // shl(23) v10, v9
@@ -6986,22 +7204,22 @@ endif234:
 	WORD $0x6ea98508 // sub v8, v8, v9
 	WORD $0x4f375508 // shl(23) v8, v8
 	WORD $0x6e28dd48 // fmul v8, v10, v8
-	FMOVQ 976(R19), F9
-	FMOVQ 992(R19), F10
-	WORD $0x4e28cd49 // fmla v9, v10, v8
+	FMOVQ 992(R19), F9
 	FMOVQ 1008(R19), F10
-	WORD $0x4e28cd2a // fmla v10, v9, v8
-	FMOVQ 1024(R19), F9
 	WORD $0x4e28cd49 // fmla v9, v10, v8
-	FMOVQ 1040(R19), F10
+	FMOVQ 1024(R19), F10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
-	FMOVQ 1056(R19), F9
+	FMOVQ 1040(R19), F9
 	WORD $0x4e28cd49 // fmla v9, v10, v8
-	FMOVQ 1072(R19), F10
+	FMOVQ 1056(R19), F10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
-	FMOVQ 1088(R19), F9
+	FMOVQ 1072(R19), F9
 	WORD $0x4e28cd49 // fmla v9, v10, v8
-	FMOVQ 1104(R19), F10
+	FMOVQ 1088(R19), F10
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	FMOVQ 1104(R19), F9
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	FMOVQ 1120(R19), F10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
 	VMOVI $0, V9.B16
 	WORD $0x6ea1e529 // fcmgt v9, v9, v1
@@ -7013,32 +7231,32 @@ endif234:
 	WORD $0x4e2ad521 // fadd v1, v9, v10
 	FMOVQ 144(R19), F8
 	WORD $0x4ea81c48 // orr v8, v2, v8
-	FMOVQ 208(R19), F9
+	FMOVQ 224(R19), F9
 	WORD $0x6ea8e529 // fcmgt v9, v9, v8
-	FMOVQ 208(R19), F10
+	FMOVQ 224(R19), F10
 	WORD $0x6e681d49 // bsl v9, v10, v8
-	FMOVQ 224(R19), F8
+	FMOVQ 240(R19), F8
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x4e218908 // frintn v8, v8
-	FMOVQ 240(R19), F10
-	WORD $0x4e2acd09 // fmla v9, v8, v10
 	FMOVQ 256(R19), F10
 	WORD $0x4e2acd09 // fmla v9, v8, v10
 	FMOVQ 272(R19), F10
-	FMOVQ 288(R19), F11
-	WORD $0x4e29cd6a // fmla v10, v11, v9
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 288(R19), F10
 	FMOVQ 304(R19), F11
-	WORD $0x4e29cd4b // fmla v11, v10, v9
-	FMOVQ 320(R19), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
-	FMOVQ 336(R19), F11
+	FMOVQ 320(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 336(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 352(R19), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
 	FMOVQ 32(R19), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
 	FMOVQ 32(R19), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
 	WORD $0x4ea1b908 // fcvtzs v8, v8
-	FMOVQ 352(R19), F9
+	FMOVQ 368(R19), F9
 	WORD $0x4ea98508 // add v8, v8, v9
 	WORD $0x4f3f0509 // sshr(1) v9, v8
 	WORD $0x4f37552a // shl(23) v10, v9
@@ -7046,22 +7264,22 @@ endif234:
 	WORD $0x6ea98508 // sub v8, v8, v9
 	WORD $0x4f375508 // shl(23) v8, v8
 	WORD $0x6e28dd48 // fmul v8, v10, v8
-	FMOVQ 976(R19), F9
-	FMOVQ 992(R19), F10
-	WORD $0x4e28cd49 // fmla v9, v10, v8
+	FMOVQ 992(R19), F9
 	FMOVQ 1008(R19), F10
-	WORD $0x4e28cd2a // fmla v10, v9, v8
-	FMOVQ 1024(R19), F9
 	WORD $0x4e28cd49 // fmla v9, v10, v8
-	FMOVQ 1040(R19), F10
+	FMOVQ 1024(R19), F10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
-	FMOVQ 1056(R19), F9
+	FMOVQ 1040(R19), F9
 	WORD $0x4e28cd49 // fmla v9, v10, v8
-	FMOVQ 1072(R19), F10
+	FMOVQ 1056(R19), F10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
-	FMOVQ 1088(R19), F9
+	FMOVQ 1072(R19), F9
 	WORD $0x4e28cd49 // fmla v9, v10, v8
-	FMOVQ 1104(R19), F10
+	FMOVQ 1088(R19), F10
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	FMOVQ 1104(R19), F9
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	FMOVQ 1120(R19), F10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
 	VMOVI $0, V9.B16
 	WORD $0x6ea2e529 // fcmgt v9, v9, v2
@@ -7073,32 +7291,32 @@ endif234:
 	WORD $0x4e2ad522 // fadd v2, v9, v10
 	FMOVQ 144(R19), F8
 	WORD $0x4ea81c68 // orr v8, v3, v8
-	FMOVQ 208(R19), F9
+	FMOVQ 224(R19), F9
 	WORD $0x6ea8e529 // fcmgt v9, v9, v8
-	FMOVQ 208(R19), F10
+	FMOVQ 224(R19), F10
 	WORD $0x6e681d49 // bsl v9, v10, v8
-	FMOVQ 224(R19), F8
+	FMOVQ 240(R19), F8
 	WORD $0x6e28dd28 // fmul v8, v9, v8
 	WORD $0x4e218908 // frintn v8, v8
-	FMOVQ 240(R19), F10
-	WORD $0x4e2acd09 // fmla v9, v8, v10
 	FMOVQ 256(R19), F10
 	WORD $0x4e2acd09 // fmla v9, v8, v10
 	FMOVQ 272(R19), F10
-	FMOVQ 288(R19), F11
-	WORD $0x4e29cd6a // fmla v10, v11, v9
+	WORD $0x4e2acd09 // fmla v9, v8, v10
+	FMOVQ 288(R19), F10
 	FMOVQ 304(R19), F11
-	WORD $0x4e29cd4b // fmla v11, v10, v9
-	FMOVQ 320(R19), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
-	FMOVQ 336(R19), F11
+	FMOVQ 320(R19), F11
+	WORD $0x4e29cd4b // fmla v11, v10, v9
+	FMOVQ 336(R19), F10
+	WORD $0x4e29cd6a // fmla v10, v11, v9
+	FMOVQ 352(R19), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
 	FMOVQ 32(R19), F10
 	WORD $0x4e29cd6a // fmla v10, v11, v9
 	FMOVQ 32(R19), F11
 	WORD $0x4e29cd4b // fmla v11, v10, v9
 	WORD $0x4ea1b908 // fcvtzs v8, v8
-	FMOVQ 352(R19), F9
+	FMOVQ 368(R19), F9
 	WORD $0x4ea98508 // add v8, v8, v9
 	WORD $0x4f3f0509 // sshr(1) v9, v8
 	WORD $0x4f37552a // shl(23) v10, v9
@@ -7106,22 +7324,22 @@ endif234:
 	WORD $0x6ea98508 // sub v8, v8, v9
 	WORD $0x4f375508 // shl(23) v8, v8
 	WORD $0x6e28dd48 // fmul v8, v10, v8
-	FMOVQ 976(R19), F9
-	FMOVQ 992(R19), F10
-	WORD $0x4e28cd49 // fmla v9, v10, v8
+	FMOVQ 992(R19), F9
 	FMOVQ 1008(R19), F10
-	WORD $0x4e28cd2a // fmla v10, v9, v8
-	FMOVQ 1024(R19), F9
 	WORD $0x4e28cd49 // fmla v9, v10, v8
-	FMOVQ 1040(R19), F10
+	FMOVQ 1024(R19), F10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
-	FMOVQ 1056(R19), F9
+	FMOVQ 1040(R19), F9
 	WORD $0x4e28cd49 // fmla v9, v10, v8
-	FMOVQ 1072(R19), F10
+	FMOVQ 1056(R19), F10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
-	FMOVQ 1088(R19), F9
+	FMOVQ 1072(R19), F9
 	WORD $0x4e28cd49 // fmla v9, v10, v8
-	FMOVQ 1104(R19), F10
+	FMOVQ 1088(R19), F10
+	WORD $0x4e28cd2a // fmla v10, v9, v8
+	FMOVQ 1104(R19), F9
+	WORD $0x4e28cd49 // fmla v9, v10, v8
+	FMOVQ 1120(R19), F10
 	WORD $0x4e28cd2a // fmla v10, v9, v8
 	VMOVI $0, V9.B16
 	WORD $0x6ea3e529 // fcmgt v9, v9, v3
@@ -7131,16 +7349,16 @@ endif234:
 	VMOV V8.B16, V10.B16
 	WORD $0x4e28cc6a // fmla v10, v3, v8
 	WORD $0x4e2ad523 // fadd v3, v9, v10
-	B round70
-endif236:
+	B round71
+endif238:
 	// Same
-	B round70
-end71:
+	B round71
+end72:
 	ADD $16, R6
 	ADD $-16, R7
 	CMP $1, R7
-	BGE loop68
-endif67:
+	BGE loop69
+endif68:
 	MOVD 0(R2), R3
 	CMP $1, R3
 	BEQ phase2
@@ -7169,126 +7387,128 @@ DATA constants<>+128(SB)/8, $0x7fffffff7fffffff
 DATA constants<>+136(SB)/8, $0x7fffffff7fffffff
 DATA constants<>+144(SB)/8, $0x8000000080000000
 DATA constants<>+152(SB)/8, $0x8000000080000000
-DATA constants<>+160(SB)/8, $0x4b8000004b800000
-DATA constants<>+168(SB)/8, $0x4b8000004b800000
-DATA constants<>+176(SB)/8, $0xcb800000cb800000
-DATA constants<>+184(SB)/8, $0xcb800000cb800000
-DATA constants<>+192(SB)/8, $0x42b2000042b20000
-DATA constants<>+200(SB)/8, $0x42b2000042b20000
-DATA constants<>+208(SB)/8, $0xc2d00000c2d00000
-DATA constants<>+216(SB)/8, $0xc2d00000c2d00000
-DATA constants<>+224(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+232(SB)/8, $0x3fb8aa3b3fb8aa3b
-DATA constants<>+240(SB)/8, $0xbf317200bf317200
-DATA constants<>+248(SB)/8, $0xbf317200bf317200
-DATA constants<>+256(SB)/8, $0xb5bfbe8eb5bfbe8e
-DATA constants<>+264(SB)/8, $0xb5bfbe8eb5bfbe8e
-DATA constants<>+272(SB)/8, $0x3c091cc53c091cc5
-DATA constants<>+280(SB)/8, $0x3c091cc53c091cc5
-DATA constants<>+288(SB)/8, $0x3ab526b83ab526b8
-DATA constants<>+296(SB)/8, $0x3ab526b83ab526b8
-DATA constants<>+304(SB)/8, $0x3d2aac583d2aac58
-DATA constants<>+312(SB)/8, $0x3d2aac583d2aac58
-DATA constants<>+320(SB)/8, $0x3e2aaa493e2aaa49
-DATA constants<>+328(SB)/8, $0x3e2aaa493e2aaa49
-DATA constants<>+336(SB)/8, $0x3efffffe3efffffe
-DATA constants<>+344(SB)/8, $0x3efffffe3efffffe
-DATA constants<>+352(SB)/8, $0x000000fe000000fe
-DATA constants<>+360(SB)/8, $0x000000fe000000fe
-DATA constants<>+368(SB)/8, $0x0080000000800000
-DATA constants<>+376(SB)/8, $0x0080000000800000
-DATA constants<>+384(SB)/8, $0x4b0000004b000000
-DATA constants<>+392(SB)/8, $0x4b0000004b000000
-DATA constants<>+400(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+408(SB)/8, $0x3f3504f33f3504f3
-DATA constants<>+416(SB)/8, $0x41b8000041b80000
-DATA constants<>+424(SB)/8, $0x41b8000041b80000
-DATA constants<>+432(SB)/8, $0x3e042ee93e042ee9
-DATA constants<>+440(SB)/8, $0x3e042ee93e042ee9
-DATA constants<>+448(SB)/8, $0xbd9c1df2bd9c1df2
-DATA constants<>+456(SB)/8, $0xbd9c1df2bd9c1df2
-DATA constants<>+464(SB)/8, $0xbe07a027be07a027
-DATA constants<>+472(SB)/8, $0xbe07a027be07a027
-DATA constants<>+480(SB)/8, $0x3e1137363e113736
-DATA constants<>+488(SB)/8, $0x3e1137363e113736
-DATA constants<>+496(SB)/8, $0xbe2a12e0be2a12e0
-DATA constants<>+504(SB)/8, $0xbe2a12e0be2a12e0
-DATA constants<>+512(SB)/8, $0x3e4cd20b3e4cd20b
-DATA constants<>+520(SB)/8, $0x3e4cd20b3e4cd20b
-DATA constants<>+528(SB)/8, $0xbe800219be800219
-DATA constants<>+536(SB)/8, $0xbe800219be800219
-DATA constants<>+544(SB)/8, $0x3eaaaaa83eaaaaa8
-DATA constants<>+552(SB)/8, $0x3eaaaaa83eaaaaa8
-DATA constants<>+560(SB)/8, $0xbefffffcbefffffc
-DATA constants<>+568(SB)/8, $0xbefffffcbefffffc
-DATA constants<>+576(SB)/8, $0x35bfbe8e35bfbe8e
-DATA constants<>+584(SB)/8, $0x35bfbe8e35bfbe8e
-DATA constants<>+592(SB)/8, $0x3f3172003f317200
-DATA constants<>+600(SB)/8, $0x3f3172003f317200
-DATA constants<>+608(SB)/8, $0x7fc000007fc00000
-DATA constants<>+616(SB)/8, $0x7fc000007fc00000
-DATA constants<>+624(SB)/8, $0xc0000000c0000000
-DATA constants<>+632(SB)/8, $0xc0000000c0000000
-DATA constants<>+640(SB)/8, $0xc1a00000c1a00000
-DATA constants<>+648(SB)/8, $0xc1a00000c1a00000
-DATA constants<>+656(SB)/8, $0x3c0912a23c0912a2
-DATA constants<>+664(SB)/8, $0x3c0912a23c0912a2
-DATA constants<>+672(SB)/8, $0x3ab5ce2a3ab5ce2a
-DATA constants<>+680(SB)/8, $0x3ab5ce2a3ab5ce2a
-DATA constants<>+688(SB)/8, $0x3d2aab793d2aab79
-DATA constants<>+696(SB)/8, $0x3d2aab793d2aab79
-DATA constants<>+704(SB)/8, $0x3e2aaa5a3e2aaa5a
-DATA constants<>+712(SB)/8, $0x3e2aaa5a3e2aaa5a
-DATA constants<>+720(SB)/8, $0x3effffff3effffff
-DATA constants<>+728(SB)/8, $0x3effffff3effffff
-DATA constants<>+736(SB)/8, $0x4000000040000000
-DATA constants<>+744(SB)/8, $0x4000000040000000
-DATA constants<>+752(SB)/8, $0x4080000040800000
-DATA constants<>+760(SB)/8, $0x4080000040800000
-DATA constants<>+768(SB)/8, $0x3ba3e3643ba3e364
-DATA constants<>+776(SB)/8, $0x3ba3e3643ba3e364
-DATA constants<>+784(SB)/8, $0xba1e2f3eba1e2f3e
-DATA constants<>+792(SB)/8, $0xba1e2f3eba1e2f3e
-DATA constants<>+800(SB)/8, $0xbcdb5125bcdb5125
-DATA constants<>+808(SB)/8, $0xbcdb5125bcdb5125
-DATA constants<>+816(SB)/8, $0x3de70df83de70df8
-DATA constants<>+824(SB)/8, $0x3de70df83de70df8
-DATA constants<>+832(SB)/8, $0xbec09377bec09377
-DATA constants<>+840(SB)/8, $0xbec09377bec09377
-DATA constants<>+848(SB)/8, $0x3e0375d33e0375d3
-DATA constants<>+856(SB)/8, $0x3e0375d33e0375d3
-DATA constants<>+864(SB)/8, $0xbb5324e2bb5324e2
-DATA constants<>+872(SB)/8, $0xbb5324e2bb5324e2
-DATA constants<>+880(SB)/8, $0x39613d7939613d79
-DATA constants<>+888(SB)/8, $0x39613d7939613d79
-DATA constants<>+896(SB)/8, $0x3cbbb2643cbbb264
-DATA constants<>+904(SB)/8, $0x3cbbb2643cbbb264
-DATA constants<>+912(SB)/8, $0xbdd7a5f8bdd7a5f8
-DATA constants<>+920(SB)/8, $0xbdd7a5f8bdd7a5f8
-DATA constants<>+928(SB)/8, $0xbf22bca9bf22bca9
-DATA constants<>+936(SB)/8, $0xbf22bca9bf22bca9
-DATA constants<>+944(SB)/8, $0xbe039b66be039b66
-DATA constants<>+952(SB)/8, $0xbe039b66be039b66
-DATA constants<>+960(SB)/8, $0x3f6000003f600000
-DATA constants<>+968(SB)/8, $0x3f6000003f600000
-DATA constants<>+976(SB)/8, $0x3ca537eb3ca537eb
-DATA constants<>+984(SB)/8, $0x3ca537eb3ca537eb
-DATA constants<>+992(SB)/8, $0xbb58f71fbb58f71f
-DATA constants<>+1000(SB)/8, $0xbb58f71fbb58f71f
-DATA constants<>+1008(SB)/8, $0xbd6be7c7bd6be7c7
-DATA constants<>+1016(SB)/8, $0xbd6be7c7bd6be7c7
-DATA constants<>+1024(SB)/8, $0x3dda96253dda9625
-DATA constants<>+1032(SB)/8, $0x3dda96253dda9625
-DATA constants<>+1040(SB)/8, $0xbe1d3155be1d3155
-DATA constants<>+1048(SB)/8, $0xbe1d3155be1d3155
-DATA constants<>+1056(SB)/8, $0x3e49a9f93e49a9f9
-DATA constants<>+1064(SB)/8, $0x3e49a9f93e49a9f9
-DATA constants<>+1072(SB)/8, $0xbe7f928cbe7f928c
-DATA constants<>+1080(SB)/8, $0xbe7f928cbe7f928c
-DATA constants<>+1088(SB)/8, $0x3eaaa6ec3eaaa6ec
-DATA constants<>+1096(SB)/8, $0x3eaaa6ec3eaaa6ec
-DATA constants<>+1104(SB)/8, $0xbeffffe9beffffe9
-DATA constants<>+1112(SB)/8, $0xbeffffe9beffffe9
-DATA constants<>+1120(SB)/8, $0x0000000100000000
-DATA constants<>+1128(SB)/8, $0x0000000300000002
-GLOBL constants<>(SB), RODATA|NOPTR, $1136
+DATA constants<>+160(SB)/8, $0x437f0000437f0000
+DATA constants<>+168(SB)/8, $0x437f0000437f0000
+DATA constants<>+176(SB)/8, $0xc3000000c3000000
+DATA constants<>+184(SB)/8, $0xc3000000c3000000
+DATA constants<>+192(SB)/8, $0x42fe000042fe0000
+DATA constants<>+200(SB)/8, $0x42fe000042fe0000
+DATA constants<>+208(SB)/8, $0x42b2000042b20000
+DATA constants<>+216(SB)/8, $0x42b2000042b20000
+DATA constants<>+224(SB)/8, $0xc2d00000c2d00000
+DATA constants<>+232(SB)/8, $0xc2d00000c2d00000
+DATA constants<>+240(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+248(SB)/8, $0x3fb8aa3b3fb8aa3b
+DATA constants<>+256(SB)/8, $0xbf317200bf317200
+DATA constants<>+264(SB)/8, $0xbf317200bf317200
+DATA constants<>+272(SB)/8, $0xb5bfbe8eb5bfbe8e
+DATA constants<>+280(SB)/8, $0xb5bfbe8eb5bfbe8e
+DATA constants<>+288(SB)/8, $0x3c091cc53c091cc5
+DATA constants<>+296(SB)/8, $0x3c091cc53c091cc5
+DATA constants<>+304(SB)/8, $0x3ab526b83ab526b8
+DATA constants<>+312(SB)/8, $0x3ab526b83ab526b8
+DATA constants<>+320(SB)/8, $0x3d2aac583d2aac58
+DATA constants<>+328(SB)/8, $0x3d2aac583d2aac58
+DATA constants<>+336(SB)/8, $0x3e2aaa493e2aaa49
+DATA constants<>+344(SB)/8, $0x3e2aaa493e2aaa49
+DATA constants<>+352(SB)/8, $0x3efffffe3efffffe
+DATA constants<>+360(SB)/8, $0x3efffffe3efffffe
+DATA constants<>+368(SB)/8, $0x000000fe000000fe
+DATA constants<>+376(SB)/8, $0x000000fe000000fe
+DATA constants<>+384(SB)/8, $0x0080000000800000
+DATA constants<>+392(SB)/8, $0x0080000000800000
+DATA constants<>+400(SB)/8, $0x4b0000004b000000
+DATA constants<>+408(SB)/8, $0x4b0000004b000000
+DATA constants<>+416(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+424(SB)/8, $0x3f3504f33f3504f3
+DATA constants<>+432(SB)/8, $0x41b8000041b80000
+DATA constants<>+440(SB)/8, $0x41b8000041b80000
+DATA constants<>+448(SB)/8, $0x3e042ee93e042ee9
+DATA constants<>+456(SB)/8, $0x3e042ee93e042ee9
+DATA constants<>+464(SB)/8, $0xbd9c1df2bd9c1df2
+DATA constants<>+472(SB)/8, $0xbd9c1df2bd9c1df2
+DATA constants<>+480(SB)/8, $0xbe07a027be07a027
+DATA constants<>+488(SB)/8, $0xbe07a027be07a027
+DATA constants<>+496(SB)/8, $0x3e1137363e113736
+DATA constants<>+504(SB)/8, $0x3e1137363e113736
+DATA constants<>+512(SB)/8, $0xbe2a12e0be2a12e0
+DATA constants<>+520(SB)/8, $0xbe2a12e0be2a12e0
+DATA constants<>+528(SB)/8, $0x3e4cd20b3e4cd20b
+DATA constants<>+536(SB)/8, $0x3e4cd20b3e4cd20b
+DATA constants<>+544(SB)/8, $0xbe800219be800219
+DATA constants<>+552(SB)/8, $0xbe800219be800219
+DATA constants<>+560(SB)/8, $0x3eaaaaa83eaaaaa8
+DATA constants<>+568(SB)/8, $0x3eaaaaa83eaaaaa8
+DATA constants<>+576(SB)/8, $0xbefffffcbefffffc
+DATA constants<>+584(SB)/8, $0xbefffffcbefffffc
+DATA constants<>+592(SB)/8, $0x35bfbe8e35bfbe8e
+DATA constants<>+600(SB)/8, $0x35bfbe8e35bfbe8e
+DATA constants<>+608(SB)/8, $0x3f3172003f317200
+DATA constants<>+616(SB)/8, $0x3f3172003f317200
+DATA constants<>+624(SB)/8, $0x7fc000007fc00000
+DATA constants<>+632(SB)/8, $0x7fc000007fc00000
+DATA constants<>+640(SB)/8, $0xc0000000c0000000
+DATA constants<>+648(SB)/8, $0xc0000000c0000000
+DATA constants<>+656(SB)/8, $0xc1a00000c1a00000
+DATA constants<>+664(SB)/8, $0xc1a00000c1a00000
+DATA constants<>+672(SB)/8, $0x3c0912a23c0912a2
+DATA constants<>+680(SB)/8, $0x3c0912a23c0912a2
+DATA constants<>+688(SB)/8, $0x3ab5ce2a3ab5ce2a
+DATA constants<>+696(SB)/8, $0x3ab5ce2a3ab5ce2a
+DATA constants<>+704(SB)/8, $0x3d2aab793d2aab79
+DATA constants<>+712(SB)/8, $0x3d2aab793d2aab79
+DATA constants<>+720(SB)/8, $0x3e2aaa5a3e2aaa5a
+DATA constants<>+728(SB)/8, $0x3e2aaa5a3e2aaa5a
+DATA constants<>+736(SB)/8, $0x3effffff3effffff
+DATA constants<>+744(SB)/8, $0x3effffff3effffff
+DATA constants<>+752(SB)/8, $0x4000000040000000
+DATA constants<>+760(SB)/8, $0x4000000040000000
+DATA constants<>+768(SB)/8, $0x4080000040800000
+DATA constants<>+776(SB)/8, $0x4080000040800000
+DATA constants<>+784(SB)/8, $0x3ba3e3643ba3e364
+DATA constants<>+792(SB)/8, $0x3ba3e3643ba3e364
+DATA constants<>+800(SB)/8, $0xba1e2f3eba1e2f3e
+DATA constants<>+808(SB)/8, $0xba1e2f3eba1e2f3e
+DATA constants<>+816(SB)/8, $0xbcdb5125bcdb5125
+DATA constants<>+824(SB)/8, $0xbcdb5125bcdb5125
+DATA constants<>+832(SB)/8, $0x3de70df83de70df8
+DATA constants<>+840(SB)/8, $0x3de70df83de70df8
+DATA constants<>+848(SB)/8, $0xbec09377bec09377
+DATA constants<>+856(SB)/8, $0xbec09377bec09377
+DATA constants<>+864(SB)/8, $0x3e0375d33e0375d3
+DATA constants<>+872(SB)/8, $0x3e0375d33e0375d3
+DATA constants<>+880(SB)/8, $0xbb5324e2bb5324e2
+DATA constants<>+888(SB)/8, $0xbb5324e2bb5324e2
+DATA constants<>+896(SB)/8, $0x39613d7939613d79
+DATA constants<>+904(SB)/8, $0x39613d7939613d79
+DATA constants<>+912(SB)/8, $0x3cbbb2643cbbb264
+DATA constants<>+920(SB)/8, $0x3cbbb2643cbbb264
+DATA constants<>+928(SB)/8, $0xbdd7a5f8bdd7a5f8
+DATA constants<>+936(SB)/8, $0xbdd7a5f8bdd7a5f8
+DATA constants<>+944(SB)/8, $0xbf22bca9bf22bca9
+DATA constants<>+952(SB)/8, $0xbf22bca9bf22bca9
+DATA constants<>+960(SB)/8, $0xbe039b66be039b66
+DATA constants<>+968(SB)/8, $0xbe039b66be039b66
+DATA constants<>+976(SB)/8, $0x3f6000003f600000
+DATA constants<>+984(SB)/8, $0x3f6000003f600000
+DATA constants<>+992(SB)/8, $0x3ca537eb3ca537eb
+DATA constants<>+1000(SB)/8, $0x3ca537eb3ca537eb
+DATA constants<>+1008(SB)/8, $0xbb58f71fbb58f71f
+DATA constants<>+1016(SB)/8, $0xbb58f71fbb58f71f
+DATA constants<>+1024(SB)/8, $0xbd6be7c7bd6be7c7
+DATA constants<>+1032(SB)/8, $0xbd6be7c7bd6be7c7
+DATA constants<>+1040(SB)/8, $0x3dda96253dda9625
+DATA constants<>+1048(SB)/8, $0x3dda96253dda9625
+DATA constants<>+1056(SB)/8, $0xbe1d3155be1d3155
+DATA constants<>+1064(SB)/8, $0xbe1d3155be1d3155
+DATA constants<>+1072(SB)/8, $0x3e49a9f93e49a9f9
+DATA constants<>+1080(SB)/8, $0x3e49a9f93e49a9f9
+DATA constants<>+1088(SB)/8, $0xbe7f928cbe7f928c
+DATA constants<>+1096(SB)/8, $0xbe7f928cbe7f928c
+DATA constants<>+1104(SB)/8, $0x3eaaa6ec3eaaa6ec
+DATA constants<>+1112(SB)/8, $0x3eaaa6ec3eaaa6ec
+DATA constants<>+1120(SB)/8, $0xbeffffe9beffffe9
+DATA constants<>+1128(SB)/8, $0xbeffffe9beffffe9
+DATA constants<>+1136(SB)/8, $0x0000000100000000
+DATA constants<>+1144(SB)/8, $0x0000000300000002
+GLOBL constants<>(SB), RODATA|NOPTR, $1152

@@ -119,6 +119,10 @@ func combine(x, y []float32, f func(x, y float32) float32) {
 
 func toFloat[T uint8 | int8 | int32](i T) float32 { return float32(i) }
 
+func integer(x, lowest, highest float32) float32 {
+	return float32(int32(choose(isNaN(x), 0, max(lowest, min(x, highest)))))
+}
+
 func truth(b bool) float32 { return choose[float32](b, 1, 0) }
 
 var binaries = [...]func(x, y float32) float32{
@@ -151,7 +155,8 @@ var unaries = [...]func(float32) float32{
 	OpFloor:       func(x float32) float32 { return float32(math.Floor(float64(x))) },
 	OpCeil:        func(x float32) float32 { return float32(math.Ceil(float64(x))) },
 	OpRound:       func(x float32) float32 { return float32(math.RoundToEven(float64(x))) },
-	OpInteger:     func(x float32) float32 { return float32(int32(choose(isNaN(x), 0, max(-1<<24, min(x, 1<<24))))) },
+	OpUint8:       func(x float32) float32 { return integer(x, 0, 255) },
+	OpInt8:        func(x float32) float32 { return integer(x, -128, 127) },
 	OpRoundBFloat: func(x float32) float32 { return FromBFloat(ToBFloat(x)) },
 	OpExp:         exp32,
 	OpLog:         log32,

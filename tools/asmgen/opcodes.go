@@ -62,7 +62,8 @@ var (
 		{"Floor", "x rounded down", unary((*vec.Fn).Floor)},
 		{"Ceil", "x rounded up", unary((*vec.Fn).Ceil)},
 		{"Round", "x rounded to the nearest whole number, with ties to even", unary((*vec.Fn).Round)},
-		{"Integer", "x truncated, within ±2^24; +0 for NaN and -0", unary(integer)},
+		{"Uint8", "x truncated, within 0 and 255; +0 for NaN and -0", unary(integer(0, 255))},
+		{"Int8", "the same, within -128 and 127", unary(integer(-128, 127))},
 		{"RoundBFloat", "x rounded to bfloat16", unary(roundBFloat)},
 		{"Exp", "Exp(x)", unary(exp)},
 		{"Log", "Log(x)", unary(logarithm)},
@@ -98,7 +99,12 @@ type (
 
 func same(_ *vec.Fn, x vec.V) vec.V { return x }
 
-func integer(f *vec.Fn, x vec.V) vec.V { return f.ToFloat(f.ToInt(f.Saturate(x, 1<<24))) }
+func integer(lowest, highest float32) unaryFunc {
+	return func(f *vec.Fn, x vec.V) vec.V {
+		x = f.Select(f.Compare(x, vec.Ordered, x), x, zero)
+		return f.ToFloat(f.ToInt(f.AtMost(f.AtLeast(x, vec.F(lowest)), vec.F(highest))))
+	}
+}
 
 func roundBFloat(f *vec.Fn, x vec.V) vec.V { return fromBFloat(f, toBFloat(f, x)) }
 

@@ -12,16 +12,21 @@ import (
 	"github.com/belay/belay/tensor"
 )
 
+// maxTables bounds the different tables of one plan, and so their memory to 64 MB.
+const maxTables = 256
+
 // Tabulate is the step.Pass that replaces a costly function of one narrow value by a table of its results.
 //
 // A float16 has only 65,536 values, so an activation with all its roundings is one load for each element.
 // The table is filled by the steps that it replaces, and so has their bits.
 func Tabulate(g *ir.Graph, _ step.Env) (*ir.Graph, error) {
 	functions := functionsOf(g)
-	chosen := map[*ir.Value]*function{}
+	chosen, forms := map[*ir.Value]*function{}, map[tableForm]bool{}
 	choose := func(v *ir.Value) {
-		if f := functions[v]; f != nil && f.worthATable() {
-			chosen[v] = f
+		if f := functions[v]; f != nil && chosen[v] == nil && f.worthATable() {
+			if form := f.form(); forms[form] || len(forms) < maxTables {
+				chosen[v], forms[form] = f, true
+			}
 		}
 	}
 	for _, n := range g.Nodes {

@@ -52,6 +52,9 @@ func apply(op kernel.Opcode, args ...*term) *term {
 	for _, arg := range args {
 		t.height, t.known = max(t.height, arg.height+1), t.known&arg.known
 	}
+	if op == kernel.OpUint8 || op == kernel.OpInt8 {
+		t.known = kernel.Halved | kernel.Saturated // float16 holds every byte
+	}
 	return t
 }
 
@@ -263,13 +266,10 @@ func cast(x *term, from, to tensor.DType) *term {
 		return logic(ops.Not, []*term{apply(kernel.OpEqual, x, number(0))})
 	case !from.IsFloat():
 		return nil
+	case to.IsSigned():
+		return apply(kernel.OpInt8, x)
 	}
-	var lowest float32
-	if to.IsSigned() {
-		lowest = math.MinInt8
-	}
-	whole := apply(kernel.OpAtLeast, apply(kernel.OpInteger, x), number(lowest))
-	return apply(kernel.OpAtMost, whole, number(lowest+math.MaxUint8))
+	return apply(kernel.OpUint8, x)
 }
 
 func reduction(op ops.Reduce, x *term, dtype tensor.DType, n int) *term {

@@ -46,6 +46,7 @@ func TestFlags(t *testing.T) {
 		{"--enable_small_channel=1", "passed to the real atc", compiler.Options{ATCFlags: []string{"--enable_small_channel=1"}}},
 		{line: "--auto_tune_mode=RL,GA", notice: "--auto_tune_mode"},
 		{line: "--framework=1|--out_nodes=a:0", notice: "--out_nodes has no effect"},
+		{line: "--|--mode=1", notice: `"--mode=1"`},
 		{line: "stray", notice: `"stray"`},
 	} {
 		command, notices, err := parse(c.line)

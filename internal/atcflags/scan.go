@@ -21,6 +21,9 @@ func usagef(format string, args ...any) error { return UsageError(fmt.Sprintf(fo
 func scan(args []string) (values map[string]string, stray []string, err error) {
 	values = map[string]string{}
 	for ; len(args) > 0; args = args[1:] {
+		if args[0] == "--" {
+			return values, append(stray, args[1:]...), nil
+		}
 		word, isFlag := strings.CutPrefix(args[0], "-")
 		if !isFlag {
 			stray = append(stray, args[0])

@@ -45,7 +45,7 @@ type Session struct {
 }
 
 // Load puts the program on a backend. For a card that may mean running atc, which ctx can end;
-// and the process should call [ascend.Finalize] before it exits.
+// and the process should call [Finalize] before it exits.
 func (p *Program) Load(ctx context.Context, options RunOptions) (*Session, error) {
 	loaded, err := runner.Load(ctx, p.compiled, runner.Options{
 		Backend: runner.Backend(options.Backend), Threads: options.Threads, MaxMemory: options.MaxMemory,
@@ -76,3 +76,7 @@ func (s *Session) Run(ctx context.Context, inputs map[string]tensor.Value) (outp
 
 // Close releases what the session holds, on the card too. Later runs fail.
 func (s *Session) Close() error { return s.loaded.Close() }
+
+// Finalize ends AscendCL, if a session on a card has started it. Huawei asks that a process do so before it exits,
+// once every such session is closed. Old releases of CANN cannot be started again afterwards.
+func Finalize() error { return ascend.Finalize() }

@@ -18,7 +18,7 @@ archives=()
 for platform; do
   export GOOS=${platform%/*} GOARCH=${platform#*/}
   command=$stage/new/belay$(go env GOEXE)
-  CGO_ENABLED=0 go build -trimpath -ldflags=-s -o "$command" ./cmd/belay
+  CGO_ENABLED=0 go build -buildvcs=true -trimpath -ldflags=-s -o "$command" ./cmd/belay
   if [[ $GOOS == linux ]]; then
     compiler=$(sed 's/amd64/x86_64/; s/arm64/aarch64/' <<<"$GOARCH")-linux-gnu-gcc
     [[ $GOARCH != "$(go env GOHOSTARCH)" ]] || compiler=gcc

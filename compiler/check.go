@@ -17,6 +17,7 @@ type Checked struct {
 	Chip, Precision        string
 	DeviceParts, HostParts int
 	Nodes                  []lowering.Placement // those that the passes leave
+	Graphs                 []*ir.Graph          // that hold them: an ONNX model's one, or a program's parts
 
 	// Unsupported lists the nodes that run nowhere. With any, an ONNX model is checked only up to the tensors of Cut.
 	Unsupported []Refusal
@@ -57,7 +58,7 @@ func (m *Model) Check(o Options) (c *Checked, err error) {
 	if err != nil {
 		return nil, err
 	}
-	c.Nodes = lowered.Nodes
+	c.Nodes, c.Graphs = lowered.Nodes, []*ir.Graph{g}
 	c.count(lowered.Parts)
 	return c, nil
 }
@@ -81,6 +82,9 @@ func (m *Model) checkCompiled(o Options) (*Checked, error) {
 	}
 	c := &Checked{Chip: chip.Name, Precision: p.Precision}
 	c.count(parts)
+	for _, part := range parts {
+		c.Graphs = append(c.Graphs, part.Graph)
+	}
 	c.Nodes = slices.DeleteFunc(lowering.Describe(parts, chip), func(n lowering.Placement) bool {
 		refused := !n.Host && n.Reason != ""
 		if refused {

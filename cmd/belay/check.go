@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -9,6 +10,7 @@ import (
 
 	"github.com/belay/belay/compiler"
 	"github.com/belay/belay/internal/program"
+	"github.com/belay/belay/internal/report"
 	"github.com/belay/belay/lowering"
 )
 
@@ -32,16 +34,18 @@ The exit code is 0 only if it conforms.`,
 	asJSON := addJSONFlag(cmd)
 	var profile string
 	addChoice(cmd, &profile, "profile", "hold the model to a profile, not to a chip", "sonnx")
+	html := addHTMLFlag(cmd)
+	cmd.MarkFlagsMutuallyExclusive("profile", "html")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if profile != "" {
 			return checkProfile(cmd, &flags, args[0], *asJSON)
 		}
-		return checkChip(cmd, &flags, args[0], *asJSON)
+		return checkChip(cmd, &flags, args[0], *html, *asJSON)
 	}
 	return cmd
 }
 
-func checkChip(cmd *cobra.Command, flags *modelFlags, path string, asJSON bool) error {
+func checkChip(cmd *cobra.Command, flags *modelFlags, path, html string, asJSON bool) error {
 	model, options, err := flags.open(cmd, path)
 	if err != nil {
 		return err
@@ -50,24 +54,29 @@ func checkChip(cmd *cobra.Command, flags *modelFlags, path string, asJSON bool) 
 	if err != nil {
 		return err
 	}
-	report := newChipReport(checked)
+	found := newChipReport(checked)
+	if html != "" {
+		if err := writePage(cmd, html, report.Check(filepath.Base(path), found.headline(), checked)); err != nil {
+			return err
+		}
+	}
 	if asJSON {
-		err = printJSON(cmd, report)
+		err = printJSON(cmd, found)
 	} else {
-		err = report.print(newPage(cmd))
+		err = found.print(newPage(cmd))
 	}
 	switch {
 	case err != nil:
 		return err
-	case len(report.Unsupported) > 0:
+	case len(found.Unsupported) > 0:
 		var types []string
-		for _, n := range report.Unsupported {
+		for _, n := range found.Unsupported {
 			types = append(types, n.Type)
 		}
 		slices.Sort(types)
 		return fmt.Errorf("unsupported in this model: %s", strings.Join(slices.Compact(types), ", "))
-	case options.NoFallback && report.HostNodes > 0:
-		return fmt.Errorf("the host would run %s, which --no-fallback forbids", counted(report.HostNodes, "node"))
+	case options.NoFallback && found.HostNodes > 0:
+		return fmt.Errorf("the host would run %s, which --no-fallback forbids", counted(found.HostNodes, "node"))
 	}
 	return nil
 }
@@ -103,6 +112,14 @@ func newChipReport(c *compiler.Checked) chipReport {
 	return r
 }
 
+func (r chipReport) headline() string {
+	if len(r.Nodes) == 0 && len(r.Unsupported) > 0 {
+		return r.Chip + " cannot run this model"
+	}
+	return fmt.Sprintf("%s: %s on the device in %s, %d on the host", target(&program.Program{Chip: r.Chip, Precision: r.Precision}),
+		counted(r.DeviceNodes, "node"), counted(r.DeviceParts, "part"), r.HostNodes)
+}
+
 func (r chipReport) print(out page) error {
 	var unsupported, host, slow findings
 	for _, n := range r.Unsupported {
@@ -115,12 +132,7 @@ func (r chipReport) print(out page) error {
 			slow.add(finding{n.Type, "no AI Core kernel for these types: " + strings.Join(n.AICPU, ", "), ""}, n.Node)
 		}
 	}
-	if len(r.Nodes) > 0 || len(r.Unsupported) == 0 {
-		out.line("%s: %s on the device in %s, %d on the host", target(&program.Program{Chip: r.Chip, Precision: r.Precision}),
-			counted(r.DeviceNodes, "node"), counted(r.DeviceParts, "part"), r.HostNodes)
-	} else {
-		out.line("%s cannot run this model", r.Chip)
-	}
+	out.line("%s", r.headline())
 	if r.Cut != nil {
 		out.line("That is the model up to its unsupported nodes, as with --cut %s", strings.Join(r.Cut, " --cut "))
 	}

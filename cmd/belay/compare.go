@@ -3,12 +3,14 @@ package main
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/belay/belay/internal/accuracy"
 	"github.com/belay/belay/internal/program"
+	"github.com/belay/belay/internal/report"
 	"github.com/belay/belay/internal/runner"
 )
 
@@ -18,6 +20,7 @@ type compareFlags struct {
 	reference runner.Backend
 	tensors   []string
 	all       bool
+	html      *string
 	asJSON    *bool
 }
 
@@ -30,7 +33,7 @@ func compareCommand() *cobra.Command {
 most error, and which weights do not fit. The exit code is 0 unless an output is past --max-error or --min-cosine.
 
 A card is compared at the outputs, and at the tensors that --tensor names.`,
-		Example: `  belay compare model.onnx --soc Ascend310P3 --data samples
+		Example: `  belay compare model.onnx --soc Ascend310P3 --data samples --html report.html
   belay compare model.onnx --data samples --min-cosine 0.999 --json
   belay compare model.onnx --data samples --backend ascend --reference sim --tensor /block3/Add_output_0`,
 		Args: oneModel,
@@ -40,7 +43,7 @@ A card is compared at the outputs, and at the tensors that --tensor names.`,
 	addChoice(cmd, &flags.reference, "reference", "what the backend is held against", runner.CPU, runner.Sim, runner.Ascend)
 	cmd.Flags().StringArrayVar(&flags.tensors, "tensor", nil, "make the tensor of this `name` an output too; may be repeated")
 	cmd.Flags().BoolVar(&flags.all, "all", false, "print a line for every tensor")
-	flags.asJSON = addJSONFlag(cmd)
+	flags.html, flags.asJSON = addHTMLFlag(cmd), addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return flags.run(cmd, args[0]) }
 	return cmd
 }
@@ -62,13 +65,18 @@ func (f *compareFlags) run(cmd *cobra.Command, path string) error {
 	}
 	status := newStatus(cmd)
 	found, err := accuracy.Compare(cmd.Context(), t.model, t.samples, accuracy.Options{
-		Compile: t.options, Run: f.backend.Options, Reference: f.reference,
+		Compile: t.options, Run: f.backend.Options, Reference: f.reference, Histograms: *f.html != "",
 		Progress: func(done int) { status.show(fmt.Sprintf("compared %d of %d samples", done, t.samples.Count), false) },
 	})
 	if status.clear(); err != nil {
 		return err
 	}
 	result := comparison{found, t.sources}
+	if *f.html != "" {
+		if err := writePage(cmd, *f.html, report.Comparison(filepath.Base(path), result.title(), found)); err != nil {
+			return err
+		}
+	}
 	if *f.asJSON {
 		err = printJSON(cmd, result)
 	} else {
@@ -110,10 +118,7 @@ func (c comparison) print(out page, all bool) error {
 }
 
 func (c comparison) remarks(o accuracy.Output) string {
-	remarks := o.Counts.Words()
-	if o.Mismatch != "" {
-		remarks = append(remarks, o.Mismatch)
-	}
+	remarks := o.Words()
 	if len(c.Paths) > 1 && o.MaxError > 0 {
 		remarks = append(remarks, "worst on "+c.Paths[o.WorstSample])
 	}
@@ -174,7 +179,7 @@ func (c comparison) printTensors(out page) {
 		if t.OwnError != nil {
 			own = fmt.Sprintf("%.3g", *t.OwnError)
 		}
-		remarks := t.Counts.Words()
+		remarks := t.Words()
 		if t.Unpaired > 0 {
 			remarks = append(remarks, "unpaired "+counted(t.Unpaired, "time"))
 		}

@@ -17,10 +17,12 @@ type Overflow struct {
 	Magnitude Number `json:"magnitude"` // the largest in the reference
 	Harmless  bool   `json:"harmless"`  // it is a mask, and what follows from it is right on these samples
 
-	when int
+	when      int
+	inherited bool // it does not happen on exact operands
 }
 
-// overflows lists the nodes that overflow before any of their operands has, in the order that they do.
+// overflows lists the nodes that overflow before any of their operands has, in the order that they do. After the
+// first, it leaves out those that do so only because their operands are wrong.
 //
 // Nearly every transformer has a mask, which must not hide the overflow that matters. So a harmless one comes last,
 // and is left out if it is float32's very limit, for which the compiler puts float16's.
@@ -29,7 +31,10 @@ func (net *network) overflows() []Overflow {
 	add := func(r *row, node ir.Origin, e event, operand bool) {
 		magnitude := r.total.want.magnitude()
 		if e.elements > 0 && (!harmless[r] || magnitude < math.MaxFloat32) {
-			all = append(all, Overflow{nodeOf(node), r.label(), operand, e.elements, Number(magnitude), harmless[r], e.when})
+			inherited := !operand && !r.inner && r.own.elements > 0 && r.own.lost() == 0
+			all = append(all, Overflow{
+				nodeOf(node), r.label(), operand, e.elements, Number(magnitude), harmless[r], e.when, inherited,
+			})
 		}
 	}
 	for _, r := range net.rows {
@@ -42,6 +47,9 @@ func (net *network) overflows() []Overflow {
 		add(r, r.narrower, r.operand, true)
 	}
 	slices.SortStableFunc(all, func(a, b Overflow) int { return cmp.Compare(a.rank(), b.rank()) })
+	if len(all) > 1 {
+		all = append(all[:1], slices.DeleteFunc(all[1:], func(o Overflow) bool { return o.inherited })...)
+	}
 	return firstOfEach(all, func(o Overflow) Node { return o.Node })
 }
 

@@ -16,15 +16,23 @@ func (c Counts) Words() (words []string) {
 	return words
 }
 
+// Words returns what is to be said of an output, beside its figures.
+func (o Output) Words() []string {
+	if o.Mismatch != "" {
+		return append(o.Counts.Words(), o.Mismatch)
+	}
+	return o.Counts.Words()
+}
+
 // String says what overflows in the node.
 func (o Overflow) String() string {
-	where := fmt.Sprintf("its result %s", o.Tensor)
+	where := "its result"
 	if o.Tensor == "" {
 		where = "a step inside it"
 	} else if o.Operand {
-		where = fmt.Sprintf("its operand %s", o.Tensor)
+		where = "its operand " + o.Tensor
 	}
-	text := fmt.Sprintf("%d of the values of %s; float32 reaches %.6g there", o.Elements, where, o.Magnitude)
+	text := fmt.Sprintf("in %s, at %d of the values; float32 reaches %.6g there", where, o.Elements, o.Magnitude)
 	if o.Harmless {
 		text += "; it is a mask, and does no harm on these samples"
 	}

@@ -9,6 +9,11 @@ import (
 	"github.com/belay/belay/ascend"
 )
 
+type doctorReport struct {
+	OK       bool             `json:"ok"`
+	Findings []ascend.Finding `json:"findings"`
+}
+
 func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "doctor",
@@ -27,7 +32,7 @@ It exits with 1 if something keeps --backend ascend from working. The other back
 			problem = errors.New("--backend ascend cannot be used: " + findings[at].Detail)
 		}
 		if *asJSON {
-			return errors.Join(problem, printJSON(cmd, map[string]any{"ok": problem == nil, "findings": findings}))
+			return errors.Join(problem, printJSON(cmd, doctorReport{problem == nil, findings}))
 		}
 		out := newPage(cmd)
 		for _, f := range findings {

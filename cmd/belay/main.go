@@ -66,6 +66,16 @@ MODEL is a .onnx file, a compiled .belay program, or a .air graph.`,
 		optCommand(),
 		atcCommand(),
 	)
+	timeout := root.PersistentFlags().Duration("timeout", 0, "give up after this `long`, such as 30s or 5m")
+	for _, command := range root.Commands() {
+		work := command.RunE
+		command.RunE = func(cmd *cobra.Command, args []string) error {
+			if err := supervise(cmd, *timeout, func() error { return work(cmd, args) }); err != nil {
+				return failure{err}
+			}
+			return nil
+		}
+	}
 	return root
 }
 
@@ -89,16 +99,6 @@ func (f failure) Unwrap() error { return f.error }
 
 func execute(args []string) int {
 	root := newRoot()
-	timeout := root.PersistentFlags().Duration("timeout", 0, "give up after this `long`, such as 30s or 5m")
-	for _, command := range root.Commands() {
-		work := command.RunE
-		command.RunE = func(cmd *cobra.Command, args []string) error {
-			if err := supervise(cmd, *timeout, func() error { return work(cmd, args) }); err != nil {
-				return failure{err}
-			}
-			return nil
-		}
-	}
 	root.SetArgs(args)
 	cmd, err := root.ExecuteC()
 	if err == nil {

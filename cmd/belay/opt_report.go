@@ -10,9 +10,14 @@ import (
 	"github.com/belay/belay/compiler"
 )
 
+type passList struct {
+	Passes   []compiler.Pass `json:"passes"`
+	Standard []string        `json:"standard"`
+}
+
 func printPasses(cmd *cobra.Command, asJSON bool) error {
 	if asJSON {
-		return printJSON(cmd, map[string]any{"passes": compiler.Passes(), "standard": compiler.StandardPasses()})
+		return printJSON(cmd, passList{compiler.Passes(), compiler.StandardPasses()})
 	}
 	out := newPage(cmd)
 	for _, p := range compiler.Passes() {

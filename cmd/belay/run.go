@@ -85,9 +85,13 @@ func npyFile(path string, t *tensor.Tensor) atomicfile.File {
 	return atomicfile.File{Path: path, Write: func(w io.Writer) error { return tensor.WriteNPY(w, t) }}
 }
 
+type runReport struct {
+	Outputs []summary `json:"outputs"`
+}
+
 func printOutputs(cmd *cobra.Command, summaries []summary, asJSON bool) error {
 	if asJSON {
-		return printJSON(cmd, map[string]any{"outputs": summaries})
+		return printJSON(cmd, runReport{summaries})
 	}
 	out := newPage(cmd)
 	for _, s := range summaries {

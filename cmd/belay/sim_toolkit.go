@@ -12,6 +12,12 @@ import (
 	"github.com/belay/belay/internal/toolkit"
 )
 
+type toolkitReport struct {
+	Output string `json:"output"`
+	Chip   string `json:"soc"`
+	SetEnv string `json:"set_env"`
+}
+
 func simToolkitCommand() *cobra.Command {
 	config := simcann.Config{RunMode: simcann.Host}
 	cmd := &cobra.Command{
@@ -40,7 +46,7 @@ The library is taken from beside this executable. If it is not there, Go and gcc
 		}
 		setEnv := filepath.Join(*folder, "set_env.sh")
 		if *asJSON {
-			return printJSON(cmd, map[string]string{"output": *folder, "soc": config.Chip, "set_env": setEnv})
+			return printJSON(cmd, toolkitReport{*folder, config.Chip, setEnv})
 		}
 		out := newPage(cmd)
 		out.line("wrote a simulated CANN for %s; source %s to use it", config.Chip, setEnv)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"path/filepath"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -10,4 +11,10 @@ import (
 
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"belay": main}) }
 
-func TestScripts(t *testing.T) { scripttest.Run(t) }
+func TestScripts(t *testing.T) {
+	stored, err := filepath.Abs("testdata/stored")
+	if err != nil {
+		t.Fatal(err)
+	}
+	scripttest.Run(t, "STORED="+stored)
+}

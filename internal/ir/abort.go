@@ -14,6 +14,7 @@ type abort struct{ err error }
 func Abort(err error) { panic(abort{err}) }
 
 // Require aborts with an invalid-model error unless ok.
+// Its arguments are allocated even where ok holds, so a check that every node passes through calls Abort instead.
 func Require(ok bool, format string, args ...any) {
 	if !ok {
 		Abort(fault.Invalid(format, args...))

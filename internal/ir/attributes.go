@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/belay/belay/tensor"
 )
@@ -44,10 +45,18 @@ func attributeFields(t reflect.Type) []reflect.StructField {
 	if t.Kind() != reflect.Struct {
 		return nil
 	}
-	return slices.DeleteFunc(reflect.VisibleFields(t), func(f reflect.StructField) bool {
+	if fields, ok := fieldsByType.Load(t); ok {
+		return fields.([]reflect.StructField)
+	}
+	fields := slices.DeleteFunc(reflect.VisibleFields(t), func(f reflect.StructField) bool {
 		return f.Anonymous && f.Type.Kind() == reflect.Struct || !f.IsExported() || f.Tag.Get("ir") == "-"
 	})
+	fieldsByType.Store(t, fields)
+	return fields
 }
+
+// fieldsByType keeps the results of attributeFields, which nobody changes.
+var fieldsByType sync.Map
 
 func formatAttribute(v reflect.Value) string {
 	switch value := v.Interface().(type) {

@@ -3,6 +3,7 @@ package ir
 import (
 	"slices"
 
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/tensor"
 )
 
@@ -46,7 +47,9 @@ func (t Type) Dim(axis int) Dim {
 	if t.Unranked {
 		return Unknown
 	}
-	Require(-len(t.Shape) <= axis && axis < len(t.Shape), "%v has no axis %d", t, axis)
+	if axis < -len(t.Shape) || axis >= len(t.Shape) {
+		Abort(fault.Invalid("%v has no axis %d", t, axis))
+	}
 	return t.Shape[(axis+len(t.Shape))%len(t.Shape)]
 }
 

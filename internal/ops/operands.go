@@ -3,6 +3,7 @@ package ops
 import (
 	"slices"
 
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/ir"
 	"github.com/belay/belay/tensor"
 )
@@ -38,8 +39,8 @@ func Axes(v *ir.Value, rank int) ([]int, bool) {
 func operands(n *ir.Node, required, optional int) []*ir.Value {
 	in := anyOperands(n, required, optional)
 	for i, v := range in {
-		if v != nil {
-			ir.Require(v.Kind == ir.Tensor, "operand %d is %v, want a tensor", i, v.Type)
+		if v != nil && v.Kind != ir.Tensor {
+			ir.Abort(fault.Invalid("operand %d is %v, want a tensor", i, v.Type))
 		}
 	}
 	return in
@@ -117,9 +118,12 @@ func requireSingle(role string, v *ir.Value) {
 
 // requireVector aborts unless v is absent, or a scalar or vector that may have the given length.
 func requireVector(role string, v *ir.Value, length ir.Dim) {
-	if v != nil {
-		ir.Require(v.Rank() <= 1, "%s is %v, want a vector", role, v.Type)
-		ir.Require(!v.Count().Differs(length), "%s has %v elements, want %v", role, v.Count(), length)
+	switch {
+	case v == nil:
+	case v.Rank() > 1:
+		ir.Abort(fault.Invalid("%s is %v, want a vector", role, v.Type))
+	case v.Count().Differs(length):
+		ir.Abort(fault.Invalid("%s has %v elements, want %v", role, v.Count(), length))
 	}
 }
 

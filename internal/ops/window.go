@@ -3,6 +3,7 @@ package ops
 import (
 	"slices"
 
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/ir"
 )
 
@@ -79,7 +80,9 @@ func (w Window) check(x *ir.Value, leastPad int) int {
 
 func requireWithin(role string, values []int, least int) {
 	for _, v := range values {
-		ir.Require(least <= v && v <= maxWindow, "%s are %v, want each from %d to %d", role, values, least, maxWindow)
+		if v < least || v > maxWindow {
+			ir.Abort(fault.Invalid("%s are %v, want each from %d to %d", role, values, least, maxWindow))
+		}
 	}
 }
 

@@ -49,7 +49,8 @@ var (
 
 func elementwise(file *vec.File) {
 	opcodes := slices.Concat(withOperand, withPlace, withoutPlace)
-	file.Assume("type Opcode int\ntype Instruction struct { Op Opcode; Round, Base, Offset, Row, Element, Block, Down int }")
+	file.Assume("type Opcode int")
+	file.Assume("type Instruction struct { Op Opcode; Round, Base, Offset, Row, Element, Block, Down int }")
 	file.Declare(declareOpcodes(opcodes))
 	const params = "code *Instruction, bases []unsafe.Pointer, rows, uprightRows, n int, spare *[64]float32"
 	file.Kernel("interpret", params, func(f *vec.Fn) {

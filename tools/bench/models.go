@@ -107,7 +107,9 @@ func (b *bench) time(ctx context.Context, t *timings, dir string, threads int, f
 
 // session starts a model in new processes, and runs it for so many turns. Its samples are belay's, onnxruntime's
 // and, if asked for, belay's under AVX2.
-func (b *bench) session(ctx context.Context, start request, withAVX2 bool, turns int) (loads, runs []sample, err error) {
+func (b *bench) session(
+	ctx context.Context, start request, withAVX2 bool, turns int,
+) (loads, runs []sample, err error) {
 	var g group
 	defer g.close(&err)
 	g.add(ours(ctx))

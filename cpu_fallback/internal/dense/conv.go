@@ -46,7 +46,8 @@ const (
 // Its form is yet to be chosen.
 func convolutionOf(n *step.Node) (convolution, bool) {
 	x, w, y := n.In[operandX], n.In[operandWeights], n.Out[0]
-	if !multiplies(x.DType) || len(x.Shape) > 2+maxSpatial || x.Len() == 0 || y.Len() == 0 || w.Len()/w.Shape[0] > maxTaps {
+	if !multiplies(x.DType) || len(x.Shape) > 2+maxSpatial || x.Len() == 0 || y.Len() == 0 ||
+		w.Len()/w.Shape[0] > maxTaps {
 		return convolution{}, false
 	}
 	c := convolution{In: x.Shape, Out: y.Shape, fusion: fusion{Result: y.DType}}
@@ -207,10 +208,11 @@ func (s *sweep) eachTap(visit func(offset, k int)) {
 // packer reads the weights of one group; its columns are the output channels.
 func (s *sweep) packer(dtype tensor.DType, factors kernel.Factors) *packer {
 	inputs, size := s.convolution.inputs(), s.kernel()
-	p, inputStride := &packer{dtype: dtype, factors: factors, stride: inputs * size, adjacent: size == 1 && !s.Transposed}, size
+	p, inputStride := &packer{dtype: dtype, factors: factors, stride: inputs * size}, size
 	if s.Transposed {
 		p.stride, inputStride = size, s.convolution.outputs()*size
 	}
+	p.adjacent = size == 1 && inputStride == 1
 	s.eachTerm(s.kernelPositions(), func(channel, position int) {
 		t := term{channel*inputStride + position, absent}
 		if s.staging.Pairs && channel+1 < inputs {

@@ -293,7 +293,9 @@ func (m *multiplier) multiply(f *step.Frame, staged, acc []byte, tile, share int
 	b = b[m.bView.offset(m.Batch, matrix):]
 	slice := func(panel, k int) []byte { return b[panel*m.bView.Column+k/m.depth*m.bSlice:] }
 
-	p := kernel.Product{Factors: m.factors, A: staged, Rows: m.offsets[:rows], Taps: &m.tables[0], Apart: m.bApart, Acc: acc}
+	p := kernel.Product{
+		Factors: m.factors, A: staged, Rows: m.offsets[:rows], Taps: &m.tables[0], Apart: m.bApart, Acc: acc,
+	}
 	for k := 0; k < m.K; k += m.depth {
 		depth := min(m.depth, m.K-k)
 		if depth < m.depth {

@@ -125,7 +125,8 @@ func (p pool) Prepare(n *step.Node) (step.Step, error) {
 	size, planes := dtype.Size(), n.Out[0].Len()/(s.stored()*s.lanes)
 	accSize := accumulators(len(offsets), block)
 	vectors := planes * s.tiles() * len(offsets)
-	result := step.Parallel(planes*s.tiles(), nanoseconds(3*vectors*table.Len(), 2*vectors), func(f *step.Frame, lo, hi int) error {
+	work := nanoseconds(3*vectors*table.Len(), 2*vectors)
+	result := step.Parallel(planes*s.tiles(), work, func(f *step.Frame, lo, hi int) error {
 		window := kernel.Window{Combine: combine, A: f.Scratch[accSize:], Taps: &table, Acc: f.Scratch[:accSize]}
 		for item := lo; item < hi; item++ {
 			plane, t := item/s.tiles(), s.tile(item%s.tiles())

@@ -208,7 +208,8 @@ func (r *rewriter) maxPool(n *step.Node, op ops.MaxPool, x *ir.Value) *ir.Value 
 	for _, axis := range []int{1, 0} {
 		along, half := op, *n
 		along.Window, along.Kernel = ops.PlainWindow(2), []int{1, 1}
-		along.Kernel[axis], along.Strides[axis], along.Dilations[axis] = op.Kernel[axis], window.Strides[axis], window.Dilations[axis]
+		along.Kernel[axis] = op.Kernel[axis]
+		along.Strides[axis], along.Dilations[axis] = window.Strides[axis], window.Dilations[axis]
 		along.Pads[axis], along.Pads[2+axis] = window.Pads[axis], window.Pads[2+axis]
 		out := step.Operand{DType: x.DType, Shape: slices.Clone(shapeOf(x))}
 		out.Shape[2+axis] = n.Out[0].Shape[2+axis]

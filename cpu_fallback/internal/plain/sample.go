@@ -151,7 +151,8 @@ func newRoiAxis[T kernel.Float](op ops.RoiAlign, start, end T, bins, size int) (
 		samples = max(math.Ceil(float64(bin)), 0)
 	}
 	if samples > maxSamples || math.IsNaN(samples) {
-		return roiAxis[T]{}, fault.Unsupported("a bin takes %g samples on one axis, past the limit of %d", samples, maxSamples)
+		return roiAxis[T]{}, fault.Unsupported("a bin takes %g samples on one axis, past the limit of %d",
+			samples, maxSamples)
 	}
 	return roiAxis[T]{size, int(samples), start, bin}, nil
 }

@@ -77,7 +77,9 @@ func (file *File) Kernel(name, params string, body func(*Fn)) {
 // Func emits body for one target, as the function name+target.
 func (file *File) Func(t Target, name, params string, body func(*Fn)) {
 	signature := file.signature(params)
-	f := &Fn{Target: t, file: file, params: signature.Params(), code: ir.NewFunction(name + string(t)), regs: reg.NewCollection()}
+	f := &Fn{
+		Target: t, file: file, params: signature.Params(), code: ir.NewFunction(name + string(t)), regs: reg.NewCollection(),
+	}
 	f.code.SetSignature(gotypes.NewSignature(nil, signature))
 	switch t {
 	case AVX512:

@@ -17,7 +17,9 @@ var (
 	opMul   = &op{x86: "VMULPS", neon: "fmul", word: 0x6e20dc00, goExpr: "float32(%s * %s)"}
 	opDiv   = &op{x86: "VDIVPS", neon: "fdiv", word: 0x6e20fc00, goExpr: "%s / %s"}
 	opSqrt  = &op{x86: "VSQRTPS", neon: "fsqrt", word: 0x6ea1f800, goExpr: "float32(math.Sqrt(float64(%s)))"}
-	opRound = &op{x86: "VROUNDPS", mode: 8, neon: "frintn", word: 0x4e218800, goExpr: "float32(math.RoundToEven(float64(%s)))"}
+	opRound = &op{
+		x86: "VROUNDPS", mode: 8, neon: "frintn", word: 0x4e218800, goExpr: "float32(math.RoundToEven(float64(%s)))",
+	}
 	opFloor = &op{x86: "VROUNDPS", mode: 9, neon: "frintm", word: 0x4e219800, goExpr: "float32(math.Floor(float64(%s)))"}
 	opCeil  = &op{x86: "VROUNDPS", mode: 10, neon: "frintp", word: 0x4ea18800, goExpr: "float32(math.Ceil(float64(%s)))"}
 
@@ -33,7 +35,9 @@ var (
 
 	opShiftLeft   = &op{x86: "VPSLLD", neon: "shl", word: 0x4f005400, goExpr: "%s << %d", from: integer, to: integer}
 	opShiftRight  = &op{x86: "VPSRLD", neon: "ushr", word: 0x6f000400, goExpr: "%s >> %d", from: integer, to: integer}
-	opShiftSigned = &op{x86: "VPSRAD", neon: "sshr", word: 0x4f000400, goExpr: "uint32(int32(%s) >> %d)", from: integer, to: integer}
+	opShiftSigned = &op{
+		x86: "VPSRAD", neon: "sshr", word: 0x4f000400, goExpr: "uint32(int32(%s) >> %d)", from: integer, to: integer,
+	}
 
 	// These are shortcuts on x86; other targets compose them.
 	opMax   = &op{x86: "VMAXPS"}

@@ -33,13 +33,14 @@ type Epilogue struct {
 	To       tensor.DType // Float32 or Float16; or Int32, which takes only a bias
 	Saturate bool         // each rounding to float16
 	Clamp    *Clamp       // optional
+	Repeat   bool         // the residual is one row, which is added to all
 	Divide   bool         // by what is given as the bias, which is then not added; no residual or clamp follows
 }
 
 type finishArgs struct {
 	dst, acc, bias, residual                               unsafe.Pointer
 	dstRow, dstBlock, accRow, accBlock, biasRow, biasBlock int
-	rows, n, saturate, clamp, rectify                      int
+	rows, n, saturate, clamp, rectify, residualRow         int
 	below, low, high                                       float32
 }
 
@@ -56,7 +57,8 @@ func (e *Epilogue) Finish(dst, acc, bias Grid, residual []byte, rows, n int) {
 		biasRow: bias.Row, biasBlock: bias.Block, rows: rows, n: n, saturate: flag(e.Saturate && e.To == tensor.Float16),
 	}
 	if residual != nil {
-		p.residual = Grid{residual, dst.Row, dst.Block}.holds(rows, n, size)
+		p.residualRow = choose(e.Repeat, 0, dst.Row)
+		p.residual = Grid{residual, p.residualRow, dst.Block}.holds(rows, n, size)
 	}
 	if c := e.Clamp; c != nil {
 		p.clamp, p.below, p.low, p.high = 1, c.Below, c.Low, c.High
@@ -91,7 +93,7 @@ func finishRows[D any, A float32 | int32](p *finishArgs, result func(sum, bias A
 			for j := range dst {
 				var residual *D
 				if p.residual != nil {
-					residual = &at[D](p.residual, place, n)[j]
+					residual = &at[D](p.residual, i*p.residualRow+block*p.dstBlock, n)[j]
 				}
 				dst[j] = result(acc[j], bias[j], residual)
 			}

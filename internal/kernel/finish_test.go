@@ -92,6 +92,7 @@ func TestFinish(t *testing.T) {
 			{To: tensor.Float16, Saturate: true, Clamp: &Clamp{Below: -2, Low: -2, High: 3}},
 			{To: tensor.Float16, Saturate: true, Clamp: relu6},
 			{To: tensor.Float16, Saturate: true, Clamp: &Clamp{Below: -0x1p-25, High: float32(math.Inf(1))}},
+			{To: tensor.Float16, Saturate: true, Repeat: true},
 			{To: tensor.Float32, Divide: true}, {To: tensor.Float16, Divide: true, Saturate: true},
 		} {
 			sums := map[bool]tensor.DType{false: tensor.Int32, true: tensor.Float32}[e.To.IsFloat()]

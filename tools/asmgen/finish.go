@@ -5,7 +5,7 @@ import "github.com/belay/belay/tools/asmgen/vec"
 const finishArgs = `type finishArgs struct {
 	dst, acc, bias, residual unsafe.Pointer
 	dstRow, dstBlock, accRow, accBlock, biasRow, biasBlock int
-	rows, n, saturate, clamp, rectify int
+	rows, n, saturate, clamp, rectify, residualRow int
 	below, low, high float32
 }`
 
@@ -88,7 +88,7 @@ func finishRows(r record, e vec.Elem, adds bool, result func(acc, bias, residual
 		streams := []vec.Stream{dst, acc, bias}
 		if adds {
 			streams = append(streams, vec.Stream{Ptr: r.get("residual"), Elem: e, Step: dstBlock})
-			r.advance("residual", "dstRow")
+			r.advance("residual", "residualRow")
 		}
 		r.advance("dst", "dstRow")
 		r.advance("acc", "accRow")

@@ -122,7 +122,7 @@ func (m *maker) epilogue(y *ir.Value) *ir.Value {
 	for range m.rng.IntN(3) {
 		switch choice := m.rng.IntN(3); {
 		case choice == 0:
-			y = m.Add(ops.Add, m.input(y.DType, shape...), y)
+			y = m.Add(ops.Add, m.input(y.DType, pick(m, shape, shape, shape[len(shape)-1:])...), y)
 		case !y.DType.IsFloat():
 		case choice == 1:
 			y = m.Add(ops.Relu, y)

@@ -22,7 +22,7 @@ func (r *rewriter) fuse(s *ir.Site) *ir.Value {
 			return r.fuseClamp(s, ops.Like(s.In[0], 0), nil)
 		}
 	case ops.Binary:
-		if op == ops.Add && s.In[0].Equal(s.In[1].Type) {
+		if op == ops.Add {
 			return r.fuseResidual(s)
 		}
 	}
@@ -31,8 +31,16 @@ func (r *rewriter) fuse(s *ir.Site) *ir.Value {
 
 func (r *rewriter) fuseResidual(s *ir.Site) *ir.Value {
 	for _, i := range []int{1, 0} {
-		if n, f := r.host(s, i); n != nil && f.Clamp == nil && n.Input(operandResidual) == nil {
-			return r.again(n, f, s.In[1-i])
+		n, f := r.host(s, i)
+		if n == nil || f.Clamp != nil || n.Input(operandResidual) != nil {
+			continue
+		}
+		other := s.In[1-i]
+		p, isProduct := n.Op.(product)
+		// A vector is the bias of a linear layer, as an exporter writes it: added after the rounding.
+		f.Repeat = isProduct && other.Rank() == 1 && shapeOf(other)[0] == p.N
+		if f.Repeat || other.Equal(s.In[i].Type) {
+			return r.again(n, f, other)
 		}
 	}
 	return nil
@@ -109,7 +117,7 @@ func (r *rewriter) fuseTranspose(op ops.Transpose, s *ir.Site) *ir.Value {
 	p, ok := definedBy[product](s.In[0])
 	last := len(op.Perm) - 1
 	if !ok || r.uses[s.Inputs[0]] != 1 || op.Perm[last] != last || p.Reordered ||
-		s.In[0].Def.Input(operandResidual) != nil {
+		s.In[0].Def.Input(operandResidual) != nil && !p.Repeat {
 		return nil
 	}
 	shape, strides := shapeOf(s.Outputs[0]), make([]int, len(op.Perm))

@@ -127,6 +127,7 @@ func (d *derivation) all(in [][]byte, threads int) []byte {
 type fusion struct {
 	Result tensor.DType
 	Clamp  *kernel.Clamp
+	Repeat bool // the residual of a product is one row
 }
 
 // arithmetic is all that follows from the types of a product's operands.
@@ -145,7 +146,7 @@ func multiplies(dtype tensor.DType) bool {
 func (j *job) arithmetic(f fusion) arithmetic {
 	a := arithmetic{
 		staging:  kernel.Staging{From: j.In[operandX].DType},
-		epilogue: kernel.Epilogue{To: f.Result, Saturate: j.Saturate, Clamp: f.Clamp},
+		epilogue: kernel.Epilogue{To: f.Result, Saturate: j.Saturate, Clamp: f.Clamp, Repeat: f.Repeat},
 		outSize:  f.Result.Size(),
 	}
 	switch from := a.staging.From; {

@@ -336,9 +336,13 @@ func (m *multiplier) stage(f *step.Frame, dst []byte, offset, rows, depth int) {
 
 func (m *multiplier) store(f *step.Frame, p *kernel.Product, matrix, row, column, columns int) {
 	offset := (m.C.offset(m.Batch, matrix) + row*m.C.Row + column) * m.outSize
+	residual := residualFrom(f, column*m.outSize)
+	if !m.Repeat {
+		residual = residualFrom(f, offset)
+	}
 	bias := m.bias.in(f)[m.biasView.offset(m.Batch, matrix)+row*m.biasView.Row+column*word:]
 	m.epilogue.Finish(
 		kernel.Grid{Data: f.Out[0][offset:], Row: m.C.Row * m.outSize, Block: block * m.outSize},
 		kernel.Grid{Data: p.Acc, Row: p.Blocks * blockSize, Block: blockSize},
-		kernel.Grid{Data: bias, Row: m.biasView.Row, Block: blockSize}, residualFrom(f, offset), len(p.Rows), columns)
+		kernel.Grid{Data: bias, Row: m.biasView.Row, Block: blockSize}, residual, len(p.Rows), columns)
 }

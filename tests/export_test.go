@@ -3,6 +3,7 @@ package tests
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,7 +14,21 @@ import (
 	"github.com/belay/belay"
 	"github.com/belay/belay/compiler"
 	"github.com/belay/belay/tests/internal/cases"
+	"github.com/belay/belay/tests/internal/randgraph"
 )
+
+// written is a case, and the path of what belay wrote of its model.
+type written struct {
+	cases.Case
+	Written string
+}
+
+func store(t *testing.T, path string, content []byte) {
+	t.Helper()
+	if err := os.WriteFile(path, content, 0o666); err != nil {
+		t.Fatal(err)
+	}
+}
 
 // optimised writes a model as belay opt -o does.
 func optimised(t *testing.T, from, to string) {
@@ -26,19 +41,13 @@ func optimised(t *testing.T, from, to string) {
 		if err := file.Write(&content); err != nil {
 			t.Fatal(err)
 		}
-		if err := os.WriteFile(file.Path, content.Bytes(), 0o666); err != nil {
-			t.Fatal(err)
-		}
+		store(t, file.Path, content.Bytes())
 	}
 }
 
 // TestWrittenModels writes each model and each case of the suite after the standard passes. belay must get the stored
 // outputs from what it wrote; ONNX's checker and onnxruntime are the judges from outside.
 func TestWrittenModels(t *testing.T) {
-	type written struct {
-		cases.Case
-		Written string
-	}
 	var all []written
 	dir := t.TempDir()
 	for _, c := range slices.Concat(cases.Models(t), cases.Suite(t)) {
@@ -56,6 +65,31 @@ func TestWrittenModels(t *testing.T) {
 			}
 		})
 	}
+	judge(t, all)
+}
+
+// TestWrittenRandomGraphs wants the same bits from what belay wrote, and the checker's approval.
+// onnxruntime is not asked, since some of the originals crash it.
+func TestWrittenRandomGraphs(t *testing.T) {
+	var all []written
+	dir := t.TempDir()
+	for seed := *firstSeed; seed < *firstSeed+*graphs; seed++ {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			c, path := encodeGraph(t, seed, randgraph.New(uint64(seed))), filepath.Join(dir, fmt.Sprint(seed, ".onnx"))
+			want := c.run(t, belay.Options{})
+			store(t, path+".original", c.Model)
+			optimised(t, path+".original", path)
+			all, c.Model = append(all, written{cases.Case{Name: c.Name}, path}), must(os.ReadFile(path))(t)
+			if err := cases.SameBits(c.run(t, belay.Options{}), want); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	judge(t, all)
+}
+
+// judge has ONNX's checker look at the written models, and onnxruntime run those that have a folder of data.
+func judge(t *testing.T, all []written) {
 	python := os.Getenv("BELAY_PYTHON")
 	if python == "" {
 		t.Skip("BELAY_PYTHON is not set")

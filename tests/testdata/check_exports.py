@@ -73,6 +73,8 @@ def main() -> None:
             onnx.checker.check_model(written, full_check=True)
         except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
             print(f"{case['Name']}: the checker: {' '.join(str(error).split())}")
+        if not case["Dir"]:
+            continue
         if (why := failure(written, case)) is None:
             right += 1
         elif failure(Path(case["Dir"], "model.onnx"), case) is None:

@@ -36,10 +36,12 @@ func (e emitter) squeeze(x, axes *ir.Value) *ir.Value {
 	switch {
 	case axes == nil:
 		return e.ge("Squeeze", nil, x)
+	case axes.Count().Is(0):
+		return x
+	case !axes.Count().Static():
+		decline("give the axes a fixed length", "the axes may be none, and GE's Squeeze then drops every axis of size 1")
 	case !known:
 		return e.ge("SqueezeV3", nil, x, e.longs(axes))
-	case len(named) == 0:
-		return x
 	}
 	return e.ge("Squeeze", ge.Attrs{"axis": named}, x)
 }

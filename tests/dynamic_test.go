@@ -141,3 +141,15 @@ func TestSizesThatDependOnData(t *testing.T) {
 		}
 	}
 }
+
+func TestSqueezingNoAxesChangesNothing(t *testing.T) {
+	x := noise(tensor.Float32, 1, 1, 3)
+	for _, length := range []string{"0", "n"} {
+		model := onnxtest.Model(t, 21, `(float32[1,3] x, int64[`+length+`] axes) => (y) { y = Squeeze(x, axes) }`)
+		program := must(belay.CompileBytes(onnxtest.Bytes(model), cases.Exact()))(t)
+		y := must(cases.Run(program, map[string]tensor.Value{"x": x, "axes": tensor.New(tensor.Int64, 0)}))(t)
+		if err := cases.SameBits(y, []tensor.Named{{Name: "y", Value: x}}); err != nil {
+			t.Errorf("with axes of length %s: %v", length, err)
+		}
+	}
+}

@@ -32,15 +32,14 @@ const (
 
 // candidates returns them in the order of the graph.
 func (s *subject) candidates(net *network) ([]candidate, error) {
-	narrow, suspicions := s.nodesIn(lowering.IsNarrow), net.suspicions()
+	narrow, suspicions := s.narrowNodes(), net.suspicions()
 	var all []candidate
 	at := map[ir.Origin]int{}
 	elements := map[ir.Origin]float64{}
 	s.graph.Walk(func(n *ir.Node) {
 		values := slices.Concat(n.Inputs, n.Outputs)
-		native := slices.ContainsFunc(values, func(v *ir.Value) bool { return v != nil && lowering.IsNarrow(v.DType) })
 		values = slices.DeleteFunc(values, func(v *ir.Value) bool { return v == nil || v.DType != tensor.Float32 })
-		if native || len(values) == 0 || !narrow[n.Origin] || !writable(n.Origin.Name) {
+		if touchesNarrow(n) || len(values) == 0 || !narrow[n.Origin] || !writable(n.Origin.Name) {
 			return
 		}
 		if _, seen := at[n.Origin]; !seen {
@@ -54,6 +53,20 @@ func (s *subject) candidates(net *network) ([]candidate, error) {
 		}
 	})
 	return s.priced(all, elements)
+}
+
+// narrowNodes returns the nodes that take or give a narrow type on the chip.
+func (s *subject) narrowNodes() map[ir.Origin]bool {
+	nodes := map[ir.Origin]bool{}
+	for _, g := range s.simulated {
+		g.Walk(func(n *ir.Node) { nodes[n.Origin] = nodes[n.Origin] || touchesNarrow(n) })
+	}
+	return nodes
+}
+
+func touchesNarrow(n *ir.Node) bool {
+	narrow := func(v *ir.Value) bool { return v != nil && lowering.IsNarrow(v.DType) }
+	return slices.ContainsFunc(n.Inputs, narrow) || slices.ContainsFunc(n.Outputs, narrow)
 }
 
 // writable reports whether a line of a keep_dtype file can hold a node's name.

@@ -72,7 +72,7 @@ func (net *network) harmlessMasks() map[*row]bool {
 			continue
 		}
 		e := r.total.RMSError()
-		right := harmless[r] || r.total.forgiven == 0 && (e < noticeable || e < jump*r.inherited())
+		right := harmless[r] || r.total.forgiven == 0 && (e < noticeable || e <= jump*r.inherited())
 		rightNodes[r.origin] = right
 		for _, x := range r.operands {
 			if soFar, seen := harmless[x]; x.losesOnlyMasks() {

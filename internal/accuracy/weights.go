@@ -7,11 +7,12 @@ import (
 
 	"github.com/belay/belay/internal/ir"
 	"github.com/belay/belay/internal/kernel"
+	"github.com/belay/belay/lowering"
 	"github.com/belay/belay/tensor"
 )
 
-// Weight is a constant that does not fit the float16 node that reads it: some of it is too large, or most of what
-// is not zero is too small.
+// Weight is a constant that does not fit in float16: some of it is too large, or most of what
+// is not zero is too small. Its node is the first that reads it.
 type Weight struct {
 	Name string `json:"name"` // empty if the compiler made it
 	Node
@@ -22,12 +23,15 @@ type Weight struct {
 }
 
 func (c *comparer) unfitWeights() []Weight {
-	half := c.nodesIn(func(dtype tensor.DType) bool { return dtype == tensor.Float16 })
 	unfit, seen := []Weight{}, map[*tensor.Tensor]bool{}
+	switch lowering.Precision(c.device.Precision) {
+	case lowering.Origin, lowering.MixedBFloat16, lowering.AllowBF16:
+		return unfit
+	}
 	for _, part := range c.float32.Parts {
 		part.Host.Walk(func(n *ir.Node) {
 			for _, v := range n.Inputs {
-				if v == nil || v.Const == nil || v.DType != tensor.Float32 || seen[v.Const] || !half[n.Origin] {
+				if v == nil || v.Const == nil || v.DType != tensor.Float32 || seen[v.Const] {
 					continue
 				}
 				seen[v.Const] = true
@@ -40,24 +44,6 @@ func (c *comparer) unfitWeights() []Weight {
 	}
 	slices.SortStableFunc(unfit, func(a, b Weight) int { return cmp.Compare(min(b.TooLarge, 1), min(a.TooLarge, 1)) })
 	return unfit
-}
-
-// nodesIn returns the nodes that take or give such a type on the device.
-func (s *subject) nodesIn(such func(tensor.DType) bool) map[ir.Origin]bool {
-	nodes := map[ir.Origin]bool{}
-	for i, g := range s.simulated {
-		if s.device.Parts[i].Device == nil {
-			continue
-		}
-		g.Walk(func(n *ir.Node) {
-			for _, v := range slices.Concat(n.Inputs, n.Outputs) {
-				if v != nil && such(v.DType) {
-					nodes[n.Origin] = true
-				}
-			}
-		})
-	}
-	return nodes
 }
 
 func weigh(elements []float32) (w Weight, fits bool) {

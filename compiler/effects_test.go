@@ -14,7 +14,10 @@ func TestCheckStepsNamesTheFirstPassAtFault(t *testing.T) {
 		text := `graph(%x: float32[2]) { %y = Mul(%x, float32[]{` + factor + `}) return "y": %y }`
 		return Step{Name: name, Graph: irtest.Parse(t, text), Rounds: rounds}
 	}
-	sound := []Step{{Name: RepairStep}, scaling(ImportStep, "1024", false), scaling("exact", "1024", false), scaling("near", "1025", true)}
+	sound := []Step{
+		{Name: RepairStep}, scaling(ImportStep, "1024", false),
+		scaling("exact", "1024", false), scaling("near", "1025", true),
+	}
 	for _, c := range []struct {
 		last Step
 		want string

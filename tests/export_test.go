@@ -91,13 +91,16 @@ func TestWrittenRandomGraphs(t *testing.T) {
 // judge has ONNX's checker look at the written models, and onnxruntime run those that have a folder of data.
 func judge(t *testing.T, all []written) {
 	python := os.Getenv("BELAY_PYTHON")
-	if python == "" {
-		t.Skip("BELAY_PYTHON is not set")
+	if python == "" || len(all) == 0 {
+		t.Skip("BELAY_PYTHON is not set, or no case was chosen")
 	}
 	peer := exec.CommandContext(t.Context(), python, filepath.Join("testdata", "check_exports.py"))
 	peer.Stdin, peer.Stderr = bytes.NewReader(must(json.Marshal(all))(t)), t.Output()
 	lines := strings.Split(strings.TrimSpace(string(must(peer.Output())(t))), "\n")
 	t.Log(lines[len(lines)-1])
+	if all[0].Dir != "" && strings.Contains(lines[len(lines)-1], " 0 of ") {
+		t.Error("onnxruntime ran none, so nothing was compared")
+	}
 	for _, failure := range lines[:len(lines)-1] {
 		t.Error(failure)
 	}

@@ -76,7 +76,8 @@ var growths = []struct {
 		return g.Add("Cast", onnxtest.Attrs{"to": tensor.Float32}, text)
 	})},
 	{"branches", func(g *onnxtest.Graph, x string, n int) []string {
-		positive := g.Add("Greater", nil, g.Add("ReduceMax", onnxtest.Attrs{"keepdims": 0}, x), g.Const(tensor.Of([]float32{0})))
+		positive := g.Add("Greater", nil, g.Add("ReduceMax", onnxtest.Attrs{"keepdims": 0}, x),
+			g.Const(tensor.Of([]float32{0})))
 		return chain(3, func(g *onnxtest.Graph, x string, i int) string {
 			arm := func(op string) *onnxtest.Graph {
 				body := &onnxtest.Graph{Prefix: fmt.Sprint(op, i, "_")}

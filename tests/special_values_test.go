@@ -154,7 +154,8 @@ func TestSpecialValuesOfMaxAndMin(t *testing.T) {
 			f, n := extreme(map[string]float64{"Max": 1, "Min": -1}[op]), len(specials)
 			r.binary(op, f)
 			r.want(op+" of one", r.Add(op, nil, r.given(lane, len(lane))), lane)
-			operands := []string{r.given(specials, n, 1, 1), r.stored([]float64{minusZero}), r.given(specials, n, 1), r.given(lane, 3*n)}
+			operands := []string{r.given(specials, n, 1, 1), r.stored([]float64{minusZero}), r.given(specials, n, 1),
+				r.given(lane, 3*n)}
 			r.want(op+" of four", r.Add(op, nil, operands...), tabulate(f, specials, []float64{minusZero}, specials, lane))
 		}
 	})
@@ -285,7 +286,8 @@ func (r *trial) matrix(rows [][]float64) string {
 const rowLength = 37
 
 func TestSpecialValuesOfArgMax(t *testing.T) {
-	rows := slices.Concat(planted(rowLength, 1, nan, nan), planted(rowLength, 1, inf, nan), planted(rowLength, 1, nan, inf),
+	rows := slices.Concat(planted(rowLength, 1, nan, nan), planted(rowLength, 1, inf, nan),
+		planted(rowLength, 1, nan, inf),
 		planted(rowLength, -inf, 2, 2), planted(rowLength, -inf, -inf, -inf), planted(rowLength, -1, minusZero, 0))
 	everywhere(t, func(r *trial) {
 		for last := range 2 {
@@ -309,7 +311,8 @@ func TestSpecialValuesOfArgMax(t *testing.T) {
 }
 
 func TestSpecialValuesOfSoftmax(t *testing.T) {
-	rows := slices.Concat(planted(rowLength, 1, nan, 2), planted(rowLength, -inf, 2, inf), planted(rowLength, -inf, 6e4, 6e4),
+	rows := slices.Concat(planted(rowLength, 1, nan, 2), planted(rowLength, -inf, 2, inf),
+		planted(rowLength, -inf, 6e4, 6e4),
 		planted(rowLength, 3, -inf, -inf), planted(rowLength, -inf, -inf, -inf))
 	var want [][]float64
 	for _, row := range rows { // whose finite elements are equal, or which has a NaN

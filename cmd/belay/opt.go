@@ -32,7 +32,8 @@ func optCommand() *cobra.Command {
 		Use:   "opt MODEL",
 		Short: "Run chosen passes over an ONNX model, and time, dump, check or write the result",
 		Long: `Run passes over an ONNX model, in the order given; by default those that compile runs. The model is
-repaired and imported first. With --passes repair alone it is not imported, and -o writes it with nothing else changed.`,
+repaired and imported first. With --passes repair alone it is not imported, and -o writes it with nothing
+else changed.`,
 		Example: `  belay opt --list
   belay opt model.onnx --passes fold,transposes --check --data test_data_set_0 -o lean.onnx
   belay opt model.onnx --dump-after transposes --dump-format dot | dot -Tsvg > graph.svg

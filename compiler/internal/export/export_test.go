@@ -72,7 +72,8 @@ func TestModelsMeanWhatTheirGraphsDo(t *testing.T) {
 	for _, c := range []struct{ name, graph, want string }{
 		{"outputs that are inputs, constants and repeats", `graph(%x: float32[2]) { %y = Neg(%x)
 			return "x": %x, "copy": %x, "k": float32[]{2}, "y": %y, "y": %y, "z": %y }`, "Neg Identity Identity Identity"},
-		{"a value that has another output's name", `graph(%x: float32[2]) { %y = Neg(%x) %z = Abs(%y) return "y": %z }`, "Neg Abs"},
+		{"a value that has another output's name", `graph(%x: float32[2]) { %y = Neg(%x) %z = Abs(%y) return "y": %z }`,
+			"Neg Abs"},
 		{"bodies that return outer values twice", `graph(%x: float32[2], %c: bool[1]) {
 			%a, %b = If(%c) () { return %x, %x } () { %x2 = Neg(%x) return %x2, %x2 } return "a": %a, "b": %b }`, "Reshape If"},
 		{"a loop with no first condition", `graph(%x: float32[2]) {
@@ -113,7 +114,8 @@ func read(t *testing.T, path string) *onnx.File {
 func splitModel(t *testing.T) (path string, g *ir.Graph) {
 	t.Helper()
 	g, err := onnx.Import(&onnx.File{Model: onnxtest.Model(t, 21, `(float32[300] x) => (y)
-		<float32[300] a = {2}, float32[300] b = {3}, float32[] c = {4}> { h = Mul(x, a) i = Add(h, b) y = Div(i, c) }`)}, onnx.Options{})
+		<float32[300] a = {2}, float32[300] b = {3}, float32[] c = {4}> { h = Mul(x, a) i = Add(h, b) y = Div(i, c) }`)},
+		onnx.Options{})
 	check(t, err)
 	model, err := export.Model(g, nil, cpu_fallback.Fold)
 	check(t, err)
@@ -177,7 +179,8 @@ func TestRepairedCopyDiffersOnlyInTheRepair(t *testing.T) {
 
 func TestDrawingKeepsNamesAsText(t *testing.T) {
 	drawing := export.Drawing(irtest.Parse(t, `graph(%"a\"]\\N&lt;\n": float32[2], %c: bool[]) {
-		%y = If(%c) () { %n = Neg(%"a\"]\\N&lt;\n") from "minus" "Neg" 13 return %n } () { return float32[2]{1,2} } return "y": %y }`))
+		%y = If(%c) () { %n = Neg(%"a\"]\\N&lt;\n") from "minus" "Neg" 13 return %n } ()
+			{ return float32[2]{1,2} } return "y": %y }`))
 	for _, want := range []string{
 		`n1 [shape=ellipse, label="a\"]\\N&amp;lt;` + "\uFFFD" + `"]`,
 		"subgraph cluster_3_0 {\n  label=\"body 0 of If\"\n" + `  n4 [shape=box, label="Neg\nminus"]` + "\n  }",

@@ -69,7 +69,7 @@ func Files(path string, model *onnxpb.ModelProto, maxSize int) []atomicfile.File
 
 // Copy returns the files of a model as it stands, and of the external data that path's folder lacks.
 // read returns the content of such a file.
-func Copy(path string, model *onnxpb.ModelProto, read func(location string) ([]byte, error)) ([]atomicfile.File, error) {
+func Copy(path string, model *onnxpb.ModelProto, read func(string) ([]byte, error)) ([]atomicfile.File, error) {
 	var files []atomicfile.File
 	var opened mapped.Files
 	defer opened.Close()

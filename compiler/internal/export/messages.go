@@ -75,11 +75,13 @@ func (g *graph) port(w *wire, t ir.Type, declared *onnxpb.TypeProto) *onnxpb.Val
 func typeProto(t ir.Type, declared *onnxpb.TypeProto) *onnxpb.TypeProto {
 	if t.Kind&ir.Optional != 0 {
 		held := typeProto(t.WithKind(t.Kind&^ir.Optional), declared.GetOptionalType().GetElemType())
-		return &onnxpb.TypeProto{Value: &onnxpb.TypeProto_OptionalType{OptionalType: &onnxpb.TypeProto_Optional{ElemType: held}}}
+		optional := &onnxpb.TypeProto_Optional{ElemType: held}
+		return &onnxpb.TypeProto{Value: &onnxpb.TypeProto_OptionalType{OptionalType: optional}}
 	}
 	if t.Kind == ir.Sequence {
 		held := typeProto(t.WithKind(ir.Tensor), declared.GetSequenceType().GetElemType())
-		return &onnxpb.TypeProto{Value: &onnxpb.TypeProto_SequenceType{SequenceType: &onnxpb.TypeProto_Sequence{ElemType: held}}}
+		sequence := &onnxpb.TypeProto_Sequence{ElemType: held}
+		return &onnxpb.TypeProto{Value: &onnxpb.TypeProto_SequenceType{SequenceType: sequence}}
 	}
 	shape := declared.GetTensorType().GetShape()
 	if !t.Unranked {

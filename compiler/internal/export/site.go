@@ -15,7 +15,8 @@ type site struct {
 // write appends the ONNX nodes that stand for the site, and returns its results.
 func (s *site) write() []*wire {
 	families := []func() []*wire{
-		s.elementwise, s.composite, s.product, s.movement, s.indexing, s.reduction, s.sampling, s.text, s.container, s.control,
+		s.elementwise, s.composite, s.product, s.movement, s.indexing, s.reduction, s.sampling, s.text, s.container,
+		s.control,
 	}
 	for _, family := range families {
 		if results := family(); results != nil {

@@ -13,7 +13,8 @@ import (
 	"github.com/belay/belay/internal/irtest"
 )
 
-const chain = `graph(%x: float32[8]) { %a = Exp(%x) %b = Neg(%a) %c = Abs(%b) %d = Sin(%c) %e = Add(%d, %a) return "e": %e }`
+const chain = `graph(%x: float32[8]) { %a = Exp(%x) %b = Neg(%a) %c = Abs(%b) %d = Sin(%c)
+	%e = Add(%d, %a) return "e": %e }`
 
 func TestSequencesAreChecked(t *testing.T) {
 	for names, want := range map[string]string{
@@ -34,6 +35,7 @@ func TestPassesAreHeldToTheirDeclarations(t *testing.T) {
 	idle := func(*passes.State) error { return nil }
 	other := irtest.Parse(t, `graph(%x: float32[8]) { return "renamed": %x }`)
 	replace := func(s *passes.State) error { s.Replace(other); return nil }
+	smooth := passes.OpAttribute{Name: "smooth", Has: func(op ir.Op) bool { return op.Name() != "Abs" }}
 	lifetimes, err := passes.All.Sequence([]string{"lifetimes"})
 	if err != nil {
 		t.Fatal(err)
@@ -43,12 +45,13 @@ func TestPassesAreHeldToTheirDeclarations(t *testing.T) {
 		kind error
 		want string
 	}{
-		{passes.Pass{Provides: []passes.Attribute{passes.Lifetimes}, Run: idle}, fault.ErrInternal, `did not provide "lifetimes"`},
+		{passes.Pass{Provides: []passes.Attribute{passes.Lifetimes}, Run: idle},
+			fault.ErrInternal, `did not provide "lifetimes"`},
 		{passes.Pass{Run: replace}, fault.ErrInternal, "does not declare"},
 		{passes.Pass{ChangesGraph: true, Run: replace}, fault.ErrInternal, "inputs or outputs"},
 		{passes.Pass{Run: func(*passes.State) error { panic("slip") }}, fault.ErrInternal, "slip"},
 		{
-			passes.Pass{Run: idle, OpNeeds: []passes.OpAttribute{{Name: "smooth", Has: func(op ir.Op) bool { return op.Name() != "Abs" }}}},
+			passes.Pass{Run: idle, OpNeeds: []passes.OpAttribute{smooth}},
 			fault.ErrUnsupported, `"smooth", which Abs lacks`,
 		},
 	} {
@@ -66,15 +69,17 @@ func TestMemoryPlanSharesBuffersAndGoesStale(t *testing.T) {
 		t.Fatal(err)
 	}
 	var plans []any
-	_, err = sequence.Run(irtest.Parse(t, chain), passes.Options{After: func(_ passes.Pass, s *passes.State, _ time.Duration) error {
+	after := func(_ passes.Pass, s *passes.State, _ time.Duration) error {
 		plans = append(plans, s.Attribute(passes.MemoryPlan))
 		return nil
-	}})
+	}
+	_, err = sequence.Run(irtest.Parse(t, chain), passes.Options{After: after})
 	if err != nil {
 		t.Fatal(err)
 	}
 	// a lives to the end, and the rest take turns in two buffers.
-	if plan, _ := plans[1].(*passes.Storage); plan == nil || !slices.Equal(plan.Sizes, []int{32, 32, 32}) || plans[2] != nil {
+	plan, _ := plans[1].(*passes.Storage)
+	if plan == nil || !slices.Equal(plan.Sizes, []int{32, 32, 32}) || plans[2] != nil {
 		t.Errorf("got %v", plans)
 	}
 }

@@ -31,7 +31,8 @@ func checkRewrites(t *testing.T, pass string, tolerance golden.Tolerance, cases 
 				t.Errorf("got %q, want %q, in\n%v", got, c.want, after)
 			}
 			requireSameTensors(t, before, after, tolerance)
-			if again, now := (ir.Printer{}).Print(before); again != text || !slices.EqualFunc(now, constants, (*tensor.Tensor).Equal) {
+			again, now := ir.Printer{}.Print(before)
+			if again != text || !slices.EqualFunc(now, constants, (*tensor.Tensor).Equal) {
 				t.Error("the pass changed the graph that it was given")
 			}
 		})

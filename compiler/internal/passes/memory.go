@@ -40,7 +40,8 @@ func (s *Storage) String() string {
 	for _, size := range s.Sizes {
 		total += size
 	}
-	return fmt.Sprintf("%d values in %d buffers, %d bytes; %d of unknown size", len(s.Buffer), len(s.Sizes), total, s.Dynamic)
+	return fmt.Sprintf("%d values in %d buffers, %d bytes; %d of unknown size", len(s.Buffer), len(s.Sizes),
+		total, s.Dynamic)
 }
 
 // planMemory gives each result a free buffer within a factor of two of its size, or else a new one.

@@ -25,7 +25,8 @@ func simplified(b *ir.Builder, s *ir.Site) *ir.Value {
 	}
 	switch op := s.Op.(type) {
 	case ops.Cast:
-		if _, first, ok := producer[ops.Cast](s.In[0]); ok && first.Inputs[0].DType == op.To && survives(op.To, s.In[0].DType) {
+		_, first, ok := producer[ops.Cast](s.In[0])
+		if ok && first.Inputs[0].DType == op.To && survives(op.To, s.In[0].DType) {
 			return first.Inputs[0]
 		}
 	case ops.Reshape, ops.Squeeze, ops.Unsqueeze:

@@ -16,7 +16,8 @@ const (
 
 // between returns the graph that applies nodes, from %t to %u, between two transposes that undo each other.
 func between(inputs, nodes string) string {
-	return "graph(%x: float32[2,3,4,5]" + inputs + ") { %t = " + nhwc + "(%x)\n" + nodes + "\n%y = " + nchw + "(%u) return %y }"
+	return "graph(%x: float32[2,3,4,5]" + inputs +
+		") { %t = " + nhwc + "(%x)\n" + nodes + "\n%y = " + nchw + "(%u) return %y }"
 }
 
 // The first cases are the classes of fault that other transpose optimisers have had.
@@ -34,7 +35,8 @@ func TestTransposes(t *testing.T) {
 		{"a producer with a second reader", `graph(%x: float32[2,3]) {
 			%e = Exp(%x) %t = ` + swap + `(%e) %n = Neg(%e) return %t, %n }`, "Exp Transpose Neg"},
 		{"a computed operand of lower rank", between(", %v: float32[3]", `%u = Add(%t, %v)`), "Reshape Add"},
-		{"a constant operand of lower rank", between("", `%u = Sub(float32[5,3]{1,2,3,4,5,6,7,8,9,10,11,12,13,14,15}, %t)`), "Sub"},
+		{"a constant operand of lower rank", between("", `%u = Sub(float32[5,3]{1,2,3,4,5,6,7,8,9,10,11,12,13,14,15}, %t)`),
+			"Sub"},
 		{"a matrix operand of lower rank", between(", %v: float32[5,3]", `%u = Add(%t, %v)`), "Transpose Reshape Add"},
 		{"the transposed operand has the lower rank", `graph(%x: float32[2,3], %z: float32[4,3,2]) {
 			%t = ` + swap + `(%x) %y = Add(%t, %z) return %y }`, "Transpose Add"},
@@ -71,7 +73,8 @@ func TestTransposes(t *testing.T) {
 			%b = Slice(%t, int64[1]{1}, int64[1]{3}, int64[1]{-1}) %u = Mul(%a, %b)`), "Slice Slice Mul"},
 		{"Slice with no axes", between("", `%u = Slice(%t, int64[2]{0,3}, int64[2]{2,0}, _, int64[2]{1,-1})`), "Slice"},
 		{"Softmax", between("", `%u = Softmax<Axis=3>(%t)`), "Softmax"},
-		{"Resize", between("", `%u = Resize<Mode="linear", Coordinates="half_pixel">(%t, _, float32[4]{1,2,1.5,1})`), "Resize"},
+		{"Resize", between("", `%u = Resize<Mode="linear", Coordinates="half_pixel">(%t, _, float32[4]{1,2,1.5,1})`),
+			"Resize"},
 		{"a mean that drops axes", `graph(%x: float32[2,3,4,5]) {
 			%t = ` + nhwc + `(%x) %y = ReduceMean(%t, int64[2]{1,2}) return %y }`, "ReduceMean"},
 		{"axes of size 1 come and go", `graph(%x: float32[n,3,1,5]) { %t = ` + nhwc + `(%x) %s = Squeeze(%t, int64[1]{1})
@@ -87,7 +90,8 @@ func TestTransposes(t *testing.T) {
 			"ReduceMax Expand"},
 		{"a swap before a product", `graph(%a: float32[2,4,3], %b: float32[2,5,3]) {
 			%t = Transpose<Perm=[0,2,1]>(%b) %y = MatMul(%a, %t) return %y }`, "MatMul"},
-		{"a product of transposes, transposed", `graph(%a: float32[4,3], %b: float32[5,4]) { %s = ` + swap + `(%a) %t = ` + swap + `(%b)
+		{"a product of transposes, transposed", `graph(%a: float32[4,3], %b: float32[5,4]) { %s = ` + swap + `(%a)
+			%t = ` + swap + `(%b)
 			%p = MatMul(%s, %t, float32[5]{1,2,3,4,5}) %y = ` + swap + `(%p) return %y }`, "MatMul"},
 		{"batch axes of a product", `graph(%a: float32[2,3,4,5], %b: float32[5,2]) { %t = Transpose<Perm=[2,0,1,3]>(%a)
 			%p = MatMul(%t, %b) %y = Transpose<Perm=[1,2,0,3]>(%p) return %y }`, "MatMul"},
@@ -98,8 +102,10 @@ func TestTransposes(t *testing.T) {
 		{"one is not sunk into three", `graph(%x: float32[2,3]) { %t = ` + swap + `(%x) %u = Relu(%t) %y = ` + swap + `(%u)
 			%a = Exp(%u) %b = Neg(%u) %c = Abs(%u) return %y, %a, %b, %c }`, "Relu Transpose Exp Neg Abs"},
 		{"an NHWC network", `graph(%x: float32[2,6,6,3], %w: float32[3,3,1,1], %k: float32[3]) {
-			%n = Mul(%x, float32[3]{1,2,3}) %t1 = ` + nchw + `(%n) %c1 = ` + conv + `(%t1, %w) %e1 = Elu<Alpha=1>(%c1) %b1 = ` + nhwc + `(%e1)
-			%r = Relu(%b1) %p = Pad(%r, int64[8]{0,1,1,0,0,0,0,0}) %t2 = ` + nchw + `(%p) %c2 = ` + conv + `(%t2, %w) %b2 = ` + nhwc + `(%c2)
+			%n = Mul(%x, float32[3]{1,2,3}) %t1 = ` + nchw + `(%n) %c1 = ` + conv + `(%t1, %w) %e1 = Elu<Alpha=1>(%c1)
+			%b1 = ` + nhwc + `(%e1)
+			%r = Relu(%b1) %p = Pad(%r, int64[8]{0,1,1,0,0,0,0,0}) %t2 = ` + nchw + `(%p) %c2 = ` + conv + `(%t2, %w)
+			%b2 = ` + nhwc + `(%c2)
 			%m = ReduceMean(%b2, int64[2]{1,2}) %g = Reshape(%m, int64[4]{2,1,1,3}) %s = Mul(%b2, %g) %a = Add(%s, %p)
 			%t3 = ` + nchw + `(%a) %c3 = ` + conv + `(%t3, %w) %y = ` + nhwc + `(%c3) return %y }`,
 			"Mul Transpose Conv Elu Relu Pad Conv ReduceMean Reshape Mul Add Conv Transpose"},

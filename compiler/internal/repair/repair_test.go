@@ -51,7 +51,8 @@ var repairs = []struct {
 	{
 		"first writer read twice, fresh name taken, hint dropped",
 		`(x) => (y) <float32[2] a, float32[2] a_1> { a = F(x) a_1 = G(a, a) a = H(a_1) y = F(a) }`,
-		`(x) => (y) <float32[2] a_1> { a = F(x) a_1 = G(a, a) a_2 = H(a_1) y = F(a_2) }`, []repair.Kind{repair.SeveralWriters},
+		`(x) => (y) <float32[2] a_1> { a = F(x) a_1 = G(a, a) a_2 = H(a_1) y = F(a_2) }`,
+		[]repair.Kind{repair.SeveralWriters},
 	},
 	{
 		"input updated in place", `(x) => (y) { x = F(x) y = G(x) }`,
@@ -132,7 +133,8 @@ func TestValidModelsAreLeftAlone(t *testing.T) {
 		`(x) => (t) { y = If<then_branch = () => (y, t) { y, t = F(x) }>(x) t = G(y) }`,
 	} {
 		m := onnxtest.Model(t, 17, text)
-		if _, err := repair.Model(m, repair.Options{Strict: true}); err != nil || !proto.Equal(m, onnxtest.Model(t, 17, text)) {
+		if _, err := repair.Model(m, repair.Options{Strict: true}); err != nil ||
+			!proto.Equal(m, onnxtest.Model(t, 17, text)) {
 			t.Errorf("%s: changed, or refused with %v", text, err)
 		}
 	}
@@ -145,16 +147,19 @@ var refusals = []struct {
 	{"inputs of two shapes", `(float32[2] x, float32[3] x) => (x) {}`, []string{`"x"`, "float32[2]", "float32[3]"}},
 	{"inputs of two types", `(float32[2] x, int32[2] x) => (x) {}`, []string{`"x"`, "int32[2]"}},
 	{"weights that differ", `() => (w) <float32[] w = {0.0}, float32[] w = {-0.0}> {}`, []string{`"w"`}},
-	{"weight overwritten unread", `(x) => (y) <float32[] w = {1}> { [f] w = F(x) y = G(w) }`, []string{"initializer", `"f"`}},
+	{"weight overwritten unread", `(x) => (y) <float32[] w = {1}> { [f] w = F(x) y = G(w) }`, []string{"initializer",
+		`"f"`}},
 	{"parallel branches", `(x) => (y) { [f] a = F(x) [g] a = G(x) y = H(a, a) }`, []string{`"a"`, `"f"`, `"g"`}},
 	{"attributes that differ", `(x) => (a) { a = F<p = 0.0>(x) a = F<p = -0.0>(x) }`, []string{`"a"`, "#0", "#1"}},
 	{"one node, one name twice", `(x) => (y) { a, a = Split(x) y = F(a) }`, []string{`"a"`}},
-	{"skip link", `(x) => (y) { [f] a = F(x) [g] a = G(a) [h] a = H(a) b = F(a) y = G(a, b) }`, []string{`"f"`, `"g"`, `"h"`}},
+	{"skip link", `(x) => (y) { [f] a = F(x) [g] a = G(a) [h] a = H(a) b = F(a) y = G(a, b) }`, []string{`"f"`, `"g"`,
+		`"h"`}},
 	{"skip link to an output", `(x) => (a, y) { a = F(x) a = G(a) y = H(a) }`, []string{`"a"`, "outputs"}},
 	{"skip link in a branch", `(x) => (y) { a = F(x) a = G(a) y = If<g = () => (t) { t = H(a) }>(a) }`, []string{`"a"`}},
 	{"last writer unread", `(x) => (y) { a = F(x) y = G(a) a = H(x) }`, []string{`"a"`}},
 	{"read before both writers", `(x) => (y) { b = F(a) a = G(x) c = F(a) a = H(x) y = G(a, b, c) }`, []string{`"a"`}},
-	{"order not to be trusted", `(x) => (y) { y = G(b, c) a = F(x) b = G(a) a = H(x) c = F(a) }`, []string{`"a"`, "out of order"}},
+	{"order not to be trusted", `(x) => (y) { y = G(b, c) a = F(x) b = G(a) a = H(x) c = F(a) }`, []string{`"a"`,
+		"out of order"}},
 	{"body inputs of one name", `(x) => (y) { y = Loop<body = (s, s) => (t) { t = F(s) }>(x) }`, []string{`"s"`, "body"}},
 	{"inner or outer", `(x) => (y) { y = If<g = () => (t) { t = F(x) x = G() }>(x) }`, []string{`"x"`}},
 	{"cycle", `(x) => (y) { a = F(x, b) b = G(a) y = H(b) }`, []string{"cycle", `"a"`, `"b"`}},
@@ -162,7 +167,8 @@ var refusals = []struct {
 	{"cycle through a branch", `(x) => (y) { y = If<g = () => (t) { t = F(y) }>(x) }`, []string{"cycle", `"y"`}},
 	{"lost operand", `(x) => (y) { [f] y = F(lost) }`, []string{`"lost"`, `"f"`}},
 	{"lost output", `(x) => (lost) {}`, []string{`"lost"`}},
-	{"value of a sibling", `(x) => (y) { y = If<g = () => (t) { t = F(x) }, h = () => (u) { u = F(t) }>(x) }`, []string{`"t"`}},
+	{"value of a sibling", `(x) => (y) { y = If<g = () => (t) { t = F(x) }, h = () => (u) { u = F(t) }>(x) }`,
+		[]string{`"t"`}},
 }
 
 func TestRefusals(t *testing.T) {

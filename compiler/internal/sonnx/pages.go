@@ -136,7 +136,9 @@ var pages = map[string]page{
 		since: 13, inputs: []string{"input"}, types: floats, attributes: []attribute{{name: "axis"}},
 		check: func(n *node) { n.requireAxis("R1") },
 	},
-	"Unsqueeze": {since: 13, inputs: []string{"data", "axes"}, types: storable, otherTypes: []int{1}, check: checkUnsqueeze},
+	"Unsqueeze": {
+		since: 13, inputs: []string{"data", "axes"}, types: storable, otherTypes: []int{1}, check: checkUnsqueeze,
+	},
 	"Where": {
 		since: 9, inputs: []string{"condition", "X", "Y"}, types: numbers, otherTypes: []int{0}, check: checkSameShape,
 	},

@@ -147,7 +147,8 @@ var operatorCases = map[string]operatorCase{
 				layout = 0>(x, w, w, b, n, h, h, p) }`,
 		[]change{
 			{"Sigmoid=>Relu", ""}, {"Sigmoid=>Softsign", "LSTM.activations"}, {"input_forget = 0,=>", "GR4"},
-			{"float32[1,1,1] h = {0},=>|] x)=>] x, float32[1,1,1] h)", "LSTM.constants"}, {"n, h, h=>n, h, \"\"", "graph.connected"},
+			{"float32[1,1,1] h = {0},=>|] x)=>] x, float32[1,1,1] h)", "LSTM.constants"}, {"n, h, h=>n, h, \"\"",
+				"graph.connected"},
 			{"y = LSTM=>y, z = LSTM|] y)=>] y, float32[1,1,1] z)", "unspecified LSTM.outputs"},
 		},
 	},

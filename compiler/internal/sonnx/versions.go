@@ -33,9 +33,9 @@ func typeSince(op string, dtype tensor.DType) int {
 
 // requireType holds a tensor to the page's types, and to those that ONNX has at the model's opset.
 func (n *node) requireType(name string, dtype tensor.DType, allowed []tensor.DType) {
-	op := n.GetOpType()
+	op, remedy := n.GetOpType(), fmt.Sprintf("Use one of %v", allowed)
 	switch since := typeSince(op, dtype); {
-	case !n.require(slices.Contains(allowed, dtype), "types", fmt.Sprintf("Use one of %v", allowed), "%q is %v", name, dtype):
+	case !n.require(slices.Contains(allowed, dtype), "types", remedy, "%q is %v", name, dtype):
 	case op == "Neg" && slices.Contains(unsigned, dtype):
 		n.add(Violates, validONNX, "Subtract it from 0", "%q is %v, which the draft allows and ONNX does not", name, dtype)
 	case n.opset < since:

@@ -226,7 +226,8 @@ func slicing(n *ir.Node, l layout) *move {
 
 // resizing takes only a layout in which the resized axes come last, in their order, as the backends want them.
 func resizing(n *ir.Node, op ops.Resize, l layout) *move {
-	if op.Axes != nil || op.Aspect != ops.Stretch || op.Coordinates == ops.CropAndResize || op.Coordinates == ops.TFHalfPixel {
+	if op.Axes != nil || op.Aspect != ops.Stretch || op.Coordinates == ops.CropAndResize ||
+		op.Coordinates == ops.TFHalfPixel {
 		return nil
 	}
 	_, scales := op.Resolve(n.Inputs)

@@ -71,6 +71,8 @@ func TestSteps(t *testing.T) {
 		{"sizes count only when switched on", "input_format: RGB888_U8 crop_size_w: 1 left_padding_size: 3",
 			"float32[1,1,1,2]", rgb, []float64{10, 40}},
 		{"a model in NHWC", "input_format: YUV400_U8", "float32[1,6,1,1]", rgb.Reshape(1, 6, 1, 1), []float64{10, 20, 30, 40, 50, 60}},
+		{"NHWC, as too many channels rule out NCHW", "input_format: RGB888_U8", "float32[1,4,1,1]", tensor.Of(
+			[]uint8{1, 0, 0, 2, 0, 0, 3, 0, 0, 4, 0, 0}, 1, 4, 1, 3), []float64{1, 2, 3, 4}},
 		{"RGBX", "input_format: XRGB8888_U8", "float32[1,3,1,2]", xrgb, []float64{1, 5, 2, 6, 3, 7}},
 		{"XBGR", "input_format: XRGB8888_U8 ax_swap_switch: true rbuv_swap_switch: true",
 			"float32[1,3,1,2]", xrgb, []float64{4, 8, 3, 7, 2, 6}},

@@ -20,14 +20,16 @@ type geometry struct {
 	channelsLast  bool
 }
 
-const maxChannels = 4
-
 // fit returns the geometry that gives an input of type t, and aborts if there is none.
 func (s step) fit(t ir.Type, preferChannelsLast bool) geometry {
 	ir.Require(t.Kind == ir.Tensor && t.Rank() == 4 && (t.DType.IsFloat() || t.DType == tensor.Uint8),
 		"it is %v, want an image: four axes, of floats or uint8", t)
+	available := channels[s.GetInputFormat()]
+	if s.GetCscSwitch() {
+		available = 3
+	}
 	channelsAt := func(axis int) int {
-		if n, _ := t.Dim(axis).Int(); t.Dim(axis).Static() && n <= maxChannels {
+		if n, _ := t.Dim(axis).Int(); t.Dim(axis).Static() && n <= available {
 			return n
 		}
 		return 0
@@ -36,11 +38,7 @@ func (s step) fit(t ir.Type, preferChannelsLast bool) geometry {
 	if last := channelsAt(3); last > 0 && (preferChannelsLast || g.channels == 0) {
 		g.channels, g.channelsLast, height, width = last, true, t.Dim(1), t.Dim(2)
 	}
-	available := channels[s.GetInputFormat()]
-	if s.GetCscSwitch() {
-		available = 3
-	}
-	ir.Require(0 < g.channels && g.channels <= available,
+	ir.Require(g.channels > 0,
 		"it is %v, want NCHW or NHWC with at most the %d channels that %v gives", t, available, s.GetInputFormat())
 	g.height = s.span(height, "h", "top", "bottom")
 	g.width = s.span(width, "w", "left", "right")

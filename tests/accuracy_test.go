@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"io"
 	"math"
 	"os"
 	"slices"
@@ -18,6 +19,7 @@ import (
 	"github.com/belay/belay/internal/onnxpb"
 	"github.com/belay/belay/internal/onnxtest"
 	"github.com/belay/belay/internal/program"
+	"github.com/belay/belay/internal/report"
 	"github.com/belay/belay/internal/soc"
 	"github.com/belay/belay/tensor"
 	"github.com/belay/belay/tests/internal/cases"
@@ -244,5 +246,31 @@ func TestCompareFindsNothingInFloat32(t *testing.T) {
 				t.Errorf("%s: %+v", name, row)
 			}
 		}
+	}
+}
+
+// ONNX's own cases have every operator, type and kind of value.
+func TestCompareTakesTheWholeSuite(t *testing.T) {
+	compared := 0
+	for _, c := range cases.Suite(t) {
+		inputs, err := c.Inputs()
+		if _, runErr := c.Run(belay.Options{Chip: soc.Default}); err != nil || runErr != nil {
+			continue // the test of the suite judges that
+		}
+		p := &patient{t, &onnxpb.ModelProto{}, inputs, soc.Default}
+		if err := proto.Unmarshal(must(os.ReadFile(c.Path()))(t), p.proto); err != nil {
+			t.Fatal(err)
+		}
+		model, samples, options := p.open()
+		found, err := accuracy.Compare(t.Context(), model, samples, accuracy.Options{Compile: options, Histograms: true})
+		if err == nil {
+			err = report.Comparison(c.Name, "", found).Write(io.Discard)
+		}
+		if compared++; err != nil {
+			t.Errorf("%s: %v", c.Name, err)
+		}
+	}
+	if compared < 1800 {
+		t.Errorf("only %d cases were compared", compared)
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/belay/belay/internal/ir"
 	"github.com/belay/belay/internal/program"
+	"github.com/belay/belay/lowering"
 	"github.com/belay/belay/tensor"
 )
 
@@ -53,10 +54,13 @@ type network struct {
 
 	namer   *namer
 	sources map[*ir.Value][]*row // a value's own row, or else those that it is made of
+	weights map[*ir.Value]bool
 }
 
 func newNetwork(s *subject) *network {
-	net := &network{byName: map[string]*row{}, namer: newNamer(), sources: map[*ir.Value][]*row{}}
+	net := &network{
+		byName: map[string]*row{}, namer: newNamer(), sources: map[*ir.Value][]*row{}, weights: map[*ir.Value]bool{},
+	}
 	slots := map[int][]*row{}
 	for i, port := range s.float32.Inputs {
 		net.namer.unique(port.Name, ir.Origin{})
@@ -100,9 +104,12 @@ func (net *network) addNode(n *ir.Node, rank int, inBody bool) {
 		}
 		operands = append(operands, net.sourcesOf(body.Outputs)...)
 	}
+	// Weights that are only rearranged have no row, so that the engine still does that once and for all.
+	weights := lowering.Moves(n) &&
+		!slices.ContainsFunc(n.Inputs, func(v *ir.Value) bool { return v != nil && v.Const == nil && !net.weights[v] })
 	for _, v := range n.Outputs {
 		name, fresh := net.namer.unique(v.Name, n.Origin)
-		if net.sources[v] = operands; !fresh || v.Kind != ir.Tensor || !numeric(v.DType) {
+		if net.sources[v], net.weights[v] = operands, weights; weights || !fresh || v.Kind != ir.Tensor || !numeric(v.DType) {
 			continue
 		}
 		r := net.add(&row{

@@ -31,7 +31,7 @@ const maxWindow = 1<<31 - 1
 // PlainWindow returns the window with unit steps and no padding.
 func PlainWindow(spatial int) Window {
 	ones := slices.Repeat([]int{1}, spatial)
-	return Window{Strides: ones, Dilations: ones, Pads: make([]int, 2*spatial)}
+	return Window{Strides: ones, Dilations: slices.Clone(ones), Pads: make([]int, 2*spatial)}
 }
 
 // Resolve returns the same window with explicit pads, for the given spatial sizes of the input and the kernel.

@@ -285,6 +285,18 @@ func TestPools(t *testing.T) {
 	})
 }
 
+// A large window is taken one axis at a time, each with its own stride and dilation.
+func TestLargeMaxPools(t *testing.T) {
+	againstPlain(t, 40, func(m *maker) *ir.Value {
+		window := ops.Window{
+			Strides: []int{pick(m, 1, 2, 3), pick(m, 1, 2, 3)}, Dilations: []int{pick(m, 1, 2), pick(m, 1, 2)},
+			Pads: []int{pick(m, 0, 2), pick(m, 0, 1), pick(m, 0, 2), pick(m, 0, 3)}, Ceil: m.oneIn(2),
+		}
+		op := ops.MaxPool{Window: window, Kernel: []int{pick(m, 4, 5, 7), pick(m, 4, 5, 7)}}
+		return m.Add(op, m.input(tensor.Float32, 1, pick(m, 3, 16), 17, 20))
+	})
+}
+
 // stretchable returns a shape that broadcasts to the given one, and has at least so many axes.
 func (m *maker) stretchable(shape []int, least int) []int {
 	shape = slices.Clone(shape[m.rng.IntN(len(shape)-least+1):])

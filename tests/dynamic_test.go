@@ -60,7 +60,8 @@ func TestOneProgramServesManyShapes(t *testing.T) {
 			session := openSession(t, c)
 			for _, inputs := range append(runs, runs[0]) {
 				fixed := must(belay.Compile(c.Path(), belay.Options{InputShapes: cases.Shapes(inputs)}))(t)
-				if err := cases.SameBits(must(session.Run(t.Context(), inputs))(t), must(cases.Run(fixed, inputs))(t)); err != nil {
+				want := must(cases.Run(fixed, inputs))(t)
+				if err := cases.SameBits(must(session.Run(t.Context(), inputs))(t), want); err != nil {
 					t.Errorf("at %v: %v", cases.Shapes(inputs), err)
 				}
 			}
@@ -92,7 +93,8 @@ func TestDecodersStepFromAnEmptyCache(t *testing.T) {
 				if whole == nil {
 					whole = logits
 				}
-				near(t, tensor.Named{Name: "logits", Value: tensor.Of(logits, len(logits))}, tensor.Of(whole, len(whole)), 1e-5, 0)
+				got := tensor.Named{Name: "logits", Value: tensor.Of(logits, len(logits))}
+				near(t, got, tensor.Of(whole, len(whole)), 1e-5, 0)
 			}
 		})
 	}

@@ -70,7 +70,8 @@ func survive(t *testing.T, model []byte) {
 			t.Fatalf("on %q: %v\n%s", options.Chip, err, panicked.Stack)
 		}
 		switch {
-		case errors.Is(err, belay.ErrInvalid), errors.Is(err, belay.ErrUnsupported), errors.Is(err, context.DeadlineExceeded):
+		case errors.Is(err, belay.ErrInvalid), errors.Is(err, belay.ErrUnsupported),
+			errors.Is(err, context.DeadlineExceeded):
 			return
 		case err != nil:
 			t.Fatalf("on %q: %v", options.Chip, err)

@@ -10,7 +10,7 @@ import (
 	"github.com/belay/belay/tests/internal/cases"
 )
 
-var exports = flag.String("exports", "", "a pattern of folders that hold PyTorch's exports, each with torch_outputs.npz")
+var exports = flag.String("exports", "", "a pattern of folders of PyTorch's exports, with torch_outputs.npz")
 
 // TestExports holds full-size models to PyTorch's own answers. They are too large to keep, so it has none by default.
 func TestExports(t *testing.T) {

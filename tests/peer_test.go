@@ -15,7 +15,7 @@ import (
 	"github.com/belay/belay/tests/internal/cases"
 )
 
-var operatorCases = flag.String("operators", "testdata/operators.jsonl.gz", "what peer/operator_cases.py wrote, gzipped")
+var operatorCases = flag.String("operators", "testdata/operators.jsonl.gz", "operator_cases.py's output, gzipped")
 
 // peerCase is a model with onnxruntime's answer, as the scripts in peer/ write it.
 type peerCase struct {

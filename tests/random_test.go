@@ -92,7 +92,8 @@ func encodeGraph(t *testing.T, seed int, drawn randgraph.Case) peerCase {
 	c := peerCase{Name: fmt.Sprint(seed), Model: onnxtest.Bytes(drawn.Model)}
 	for i, x := range drawn.Inputs {
 		var file bytes.Buffer
-		if err := tensor.WritePB(&file, tensor.Named{Name: drawn.Model.GetGraph().GetInput()[i].GetName(), Value: x}); err != nil {
+		name := drawn.Model.GetGraph().GetInput()[i].GetName()
+		if err := tensor.WritePB(&file, tensor.Named{Name: name, Value: x}); err != nil {
 			t.Fatal(err)
 		}
 		c.Inputs = append(c.Inputs, file.Bytes())

@@ -95,7 +95,8 @@ func TestSuite(t *testing.T) {
 			if err := cases.SameBits(must(c.Run(cases.Exact()))(t), cpu); err != nil {
 				t.Errorf("simulated: %v", err)
 			}
-			if err := cases.SameBits(must(cases.Run(reopened(t, c.Path(), cases.Exact(), saved), inputs))(t), cpu); err != nil {
+			open := reopened(t, c.Path(), cases.Exact(), saved)
+			if err := cases.SameBits(must(cases.Run(open, inputs))(t), cpu); err != nil {
 				t.Errorf("saved, then simulated: %v", err)
 			}
 		})
@@ -143,8 +144,8 @@ func storedTransformIsOff(t *testing.T, c cases.Case, inputs map[string]tensor.V
 		for lane := range lanes {
 			var sum complex128
 			for n := range length {
-				at := 2 * (n*lanes + lane)
-				sum += complex(x.Float(at), x.Float(at+1)) * cmplx.Rect(1/float64(length), 2*math.Pi*float64(k*n)/float64(length))
+				at, angle := 2*(n*lanes+lane), 2*math.Pi*float64(k*n)/float64(length)
+				sum += complex(x.Float(at), x.Float(at+1)) * cmplx.Rect(1/float64(length), angle)
 			}
 			exact = append(exact, real(sum), imag(sum))
 		}

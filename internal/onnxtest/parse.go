@@ -126,7 +126,7 @@ func (p *parser) value() *onnxpb.ValueInfoProto {
 		}
 		t.Shape.Dim = append(t.Shape.Dim, d)
 	})
-	return &onnxpb.ValueInfoProto{Name: new(p.name()), Type: &onnxpb.TypeProto{Value: &onnxpb.TypeProto_TensorType{TensorType: t}}}
+	return valueInfo(p.name(), dtype, t.GetShape())
 }
 
 func (p *parser) tensor(v *onnxpb.ValueInfoProto) *onnxpb.TensorProto {

@@ -216,7 +216,8 @@ func linearAttention(n *node) []*ir.Value {
 		rate = n.unsqueeze(n.cast(n.ranked(5, 3), wide), 3, 4)
 	}
 	past := cmp.Or(n.maybe(3), n.expand(zeroOf(query.DType), n.size(k, 0), heads, n.size(k, 4), n.size(v, 4)))
-	results := n.repeat(n.size(q, 1), one(n.cast(past, wide)), func(b builder, step *ir.Value, s []*ir.Value) []*ir.Value {
+	first := one(n.cast(past, wide))
+	results := n.repeat(n.size(q, 1), first, func(b builder, step *ir.Value, s []*ir.Value) []*ir.Value {
 		now := func(x *ir.Value) *ir.Value { return b.Add(ops.Gather{Axis: 1}, x, step) }
 		state, key, value := s[0], now(k), now(v)
 		if decay != nil {

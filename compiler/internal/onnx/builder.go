@@ -32,7 +32,8 @@ func (b builder) assumeRank(x *ir.Value, rank int) *ir.Value {
 func fixed(x *ir.Value, axis int) int {
 	size, static := x.Dim(axis).Int()
 	if !static {
-		unsupported("axis %d of %q (%v) must have a known size; give the shapes of the model's inputs", axis, x.Name, x.Type)
+		unsupported("axis %d of %q (%v) must have a known size; give the shapes of the model's inputs",
+			axis, x.Name, x.Type)
 	}
 	return size
 }

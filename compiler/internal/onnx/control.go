@@ -11,7 +11,8 @@ import (
 func ifThenElse(n *node) []*ir.Value {
 	branch := func(name string) ir.BodyFunc {
 		g := n.graph(name)
-		ir.Require(len(g.GetOutput()) == len(n.outputs), "%s has %d outputs, want %d", name, len(g.GetOutput()), len(n.outputs))
+		ir.Require(len(g.GetOutput()) == len(n.outputs),
+			"%s has %d outputs, want %d", name, len(g.GetOutput()), len(n.outputs))
 		return func(b *ir.Builder, _ []*ir.Value) []*ir.Value { return n.scope.inline(b, g, nil) }
 	}
 	return n.Control(ops.If{}, one(n.in(0)), branch("then_branch"), branch("else_branch"))
@@ -92,7 +93,8 @@ func scan(n *node) []*ir.Value {
 		n.perAxis("scan_input_axes", len(scanned), 0), n.perAxis("scan_input_directions", len(scanned), 0),
 	}.run(n.builder, state, scanned)
 	stacked := results[len(state):]
-	axes, directions := n.perAxis("scan_output_axes", len(stacked), 0), n.perAxis("scan_output_directions", len(stacked), 0)
+	axes := n.perAxis("scan_output_axes", len(stacked), 0)
+	directions := n.perAxis("scan_output_directions", len(stacked), 0)
 	for i, y := range stacked {
 		if directions[i] != 0 {
 			y = n.reverse(y, 0)

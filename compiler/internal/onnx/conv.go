@@ -97,7 +97,8 @@ func convTranspose(n *node) []*ir.Value {
 	x, w := n.floating(0), n.in(1)
 	spatial, kernel := n.kernel(x, w)
 	op := ops.ConvTranspose{
-		Window: n.window(spatial), Groups: n.int("group", 1), Extra: n.ints("output_padding"), Sizes: n.ints("output_shape"),
+		Window: n.window(spatial), Groups: n.int("group", 1),
+		Extra: n.ints("output_padding"), Sizes: n.ints("output_shape"),
 	}
 	if len(op.Sizes) == spatial+2 { // some exporters include the batch and the channels
 		op.Sizes = op.Sizes[2:]

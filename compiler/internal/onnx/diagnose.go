@@ -29,7 +29,7 @@ var lookalikes = []struct{ pattern, is string }{
 	{`(?s)^.{4}TFL3`, "a TensorFlow Lite model: " + fromTensorFlow},
 	{`(?s)^.{4}ORTM`, "an onnxruntime .ort file: give the .onnx file that it was made from"},
 	{`^GGUF`, "a GGUF file, not an ONNX model"},
-	{`^(IMOD|PICO)`, "a compiled Ascend model (.om), which only a card can run: give the .onnx file that it was made from"},
+	{`^(IMOD|PICO)`, "a compiled Ascend model (.om), which only a card can run: give its .onnx file"},
 	{`^\x93NUMPY`, "a NumPy array, not a model: give it as an input"},
 	{`(?s)^\x08\x01\x12.*(serve|tensorflow)`, "a TensorFlow SavedModel: " + fromTensorFlow},
 	{`(?s)^\x0a.*\x12(\x04Data|\x09NetOutput)`, "a .air graph: give the file a name that ends in .air"},

@@ -39,7 +39,8 @@ func einsum(n *node) []*ir.Value {
 	result := terms[0]
 	for i := 1; i < len(terms); i++ {
 		result = n.contract(result, terms[i], func(label rune) bool {
-			return slices.Contains(output, label) || slices.ContainsFunc(terms[i+1:], func(t term) bool { return t.has(label) })
+			return slices.Contains(output, label) ||
+				slices.ContainsFunc(terms[i+1:], func(t term) bool { return t.has(label) })
 		})
 	}
 	result = n.sumOut(result, func(label rune) bool { return slices.Contains(output, label) })

@@ -167,7 +167,8 @@ const skipEpsilon = 1e-12
 func skipLayerNormalization(n *node) []*ir.Value {
 	x := n.floating(0)
 	total := n.addAny(n.widen(x), n.in(1), n.maybe(4))
-	op := ops.LayerNorm{Axis: ops.Axis(-1).Of(total.Type), Epsilon: n.epsilon(skipEpsilon), Statistics: n.wants(1) || n.wants(2)}
+	op := ops.LayerNorm{Axis: ops.Axis(-1).Of(total.Type), Epsilon: n.epsilon(skipEpsilon)}
+	op.Statistics = n.wants(1) || n.wants(2)
 	results := append(n.Emit(op, present(total, n.in(2), n.maybe(3))...), nil, nil)
 	return []*ir.Value{n.cast(results[0], x.DType), results[1], results[2], n.cast(total, x.DType)}
 }

@@ -74,7 +74,8 @@ func qGemm(n *node) []*ir.Value {
 	if op.TransposeB {
 		columns = 0
 	}
-	sums := n.Add(op, present(n.ranked(0, 2), n.ranked(3, 2), n.maybe(6), n.scalar(x.zero), n.perChannel(y.zero, y.x, columns))...)
+	sums := n.Add(op, present(n.ranked(0, 2), n.ranked(3, 2), n.maybe(6),
+		n.scalar(x.zero), n.perChannel(y.zero, y.x, columns))...)
 	factor := n.mul(n.times(n.scalar(x.scale), n.float("alpha", 1)), n.perColumn(y.scale))
 	if n.maybe(7) == nil {
 		return one(n.dequantize(sums, factor, nil))

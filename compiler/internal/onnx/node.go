@@ -219,7 +219,8 @@ func (n *node) floats(name string) []float32 {
 }
 
 func (n *node) texts(name string) []string {
-	return mapEach(n.attribute(name, onnxpb.AttributeProto_STRINGS).GetStrings(), func(s []byte) string { return string(s) })
+	list := n.attribute(name, onnxpb.AttributeProto_STRINGS).GetStrings()
+	return mapEach(list, func(s []byte) string { return string(s) })
 }
 
 // dtype returns the element type that an attribute numbers; 0 stands for the fallback.

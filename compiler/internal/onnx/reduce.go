@@ -71,7 +71,8 @@ func argReduce(smallest bool) ruleFunc {
 	return func(n *node) []*ir.Value {
 		x := n.in(0)
 		return n.Emit(ops.ArgReduce{
-			Axis: n.axis(x, 0), Smallest: smallest, Last: n.flag("select_last_index", false), KeepDims: n.flag("keepdims", true),
+			Axis: n.axis(x, 0), Smallest: smallest,
+			Last: n.flag("select_last_index", false), KeepDims: n.flag("keepdims", true),
 		}, x)
 	}
 }

@@ -69,7 +69,8 @@ func upsample(n *node) []*ir.Value {
 		scales = ir.Const(vectorOf(n.floats("scales")))
 	default:
 		n.need("height_scale", "width_scale")
-		scales = ir.Const(vectorOf([]float32{1, 1, float32(n.float("height_scale", 1)), float32(n.float("width_scale", 1))}))
+		height, width := float32(n.float("height_scale", 1)), float32(n.float("width_scale", 1))
+		scales = ir.Const(vectorOf([]float32{1, 1, height, width}))
 	}
 	op := ops.Resize{Mode: choice(n, "mode", "nearest", interpolations), Coordinates: ops.Asymmetric}
 	ir.Require(op.Mode != ops.Cubic, "cubic interpolation needs Resize of opset 11 or later")

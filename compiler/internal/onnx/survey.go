@@ -123,7 +123,8 @@ func Survey(file *File, outputs []string) (refused []Refusal, cut []string, err 
 		alone := []*onnxpb.NodeProto{n}
 		_, reads := neededBy(alone, n.GetOutput())
 		names := slices.Sorted(maps.Keys(reads))
-		isLost := slices.ContainsFunc(names, func(name string) bool { return lost[name] }) || im.survey(alone, opsets) != nil
+		isLost := slices.ContainsFunc(names, func(name string) bool { return lost[name] }) ||
+			im.survey(alone, opsets) != nil
 		if isLost {
 			reach(names)
 		}
@@ -150,7 +151,8 @@ func (im *importer) expandedSize(nodes []*onnxpb.NodeProto, known map[*onnxpb.Fu
 }
 
 func (im *importer) tooManyNodes() error {
-	return fault.Unsupported("with functions and bodies expanded, the model is past the limit of %d nodes", im.limits.Nodes)
+	return fault.Unsupported("with functions and bodies expanded, the model is past the limit of %d nodes",
+		im.limits.Nodes)
 }
 
 func describeRefusals(refused []Refusal) string {

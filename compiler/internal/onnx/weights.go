@@ -69,14 +69,16 @@ func (f *File) externalData(p *onnxpb.TensorProto, size int) ([]byte, error) {
 	}
 	// Some exporters write a length of 0 for "as much as it takes".
 	if length, err := strconv.Atoi(entries["length"]); err != nil || length != size && length != 0 {
-		return nil, fault.Invalid("external data %q has a length of %q, but shape %v needs %d bytes", location, entries["length"], p.GetDims(), size)
+		return nil, fault.Invalid("external data %q has a length of %q, but shape %v needs %d bytes",
+			location, entries["length"], p.GetDims(), size)
 	}
 	data, err := f.ExternalFile(location)
 	if err != nil {
 		return nil, err
 	}
 	if size > len(data)-offset {
-		return nil, fault.Invalid("external data %q is too short: it has %d bytes, and %d are wanted from offset %d; download or export it again",
+		return nil, fault.Invalid("external data %q is too short: it has %d bytes, and %d are wanted from offset %d; "+
+			"download or export it again",
 			location, len(data), size, offset)
 	}
 	return data[offset : offset+size : offset+size], nil
@@ -99,7 +101,8 @@ func (f *File) ExternalFile(location string) ([]byte, error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fault.Invalid("external data %q is missing: it must be beside the model, in %s", location, f.Dir)
 	case err != nil:
-		return nil, fault.Invalid("external data %q must be a readable file inside the model's folder, and no link to one outside: %v", location, errors.Unwrap(err))
+		return nil, fault.Invalid("external data %q must be a readable file inside the model's folder, "+
+			"and no link to one outside: %v", location, errors.Unwrap(err))
 	case strings.HasPrefix(string(data[:min(len(data), 32)]), "version https://git-lfs"):
 		return nil, fault.Invalid("external data %q is a Git LFS pointer: run git lfs pull", location)
 	}
@@ -126,7 +129,8 @@ func (f *File) sparseTensor(p *onnxpb.SparseTensorProto, maxBytes int) (*tensor.
 		size = 16
 	}
 	if count*size > maxBytes {
-		return nil, fault.Unsupported("the dense form of shape %v is past the limit on sparse tensors, of which %d bytes are left", shape, maxBytes)
+		return nil, fault.Unsupported("the dense form of shape %v is past the limit on sparse tensors, "+
+			"of which %d bytes are left", shape, maxBytes)
 	}
 	dense := tensor.New(values.DType(), shape...)
 	if values.Len() == 0 {
@@ -156,8 +160,10 @@ func (f *File) sparsePositions(p *onnxpb.TensorProto, n int, shape []int, count 
 	if len(indices.Shape()) == 1 {
 		extents = []int{count}
 	}
-	if !indices.DType().IsInteger() || !slices.Equal(indices.Shape(), []int{n}) && !slices.Equal(indices.Shape(), []int{n, len(shape)}) {
-		return nil, fault.Invalid("the indices of %d sparse values are %v, want int64[%d] or int64[%d,%d]", n, indices, n, n, len(shape))
+	if !indices.DType().IsInteger() ||
+		!slices.Equal(indices.Shape(), []int{n}) && !slices.Equal(indices.Shape(), []int{n, len(shape)}) {
+		return nil, fault.Invalid("the indices of %d sparse values are %v, want int64[%d] or int64[%d,%d]",
+			n, indices, n, n, len(shape))
 	}
 	positions := make([]int, n)
 	for i := range positions {

@@ -50,7 +50,7 @@ func SameBits(got, want []tensor.Named) error {
 	}
 	verdicts := make([]golden.Verdict, len(got))
 	for i := range got {
-		verdicts[i] = golden.Verdict{Output: want[i].Name, Mismatch: golden.Tolerance{}.Compare(got[i].Value, want[i].Value)}
+		verdicts[i].Output, verdicts[i].Mismatch = want[i].Name, golden.Tolerance{}.Compare(got[i].Value, want[i].Value)
 	}
 	return golden.Failures(verdicts)
 }

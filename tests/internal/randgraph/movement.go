@@ -161,7 +161,8 @@ func (g *generator) scatter(x value) {
 	updates := g.operand(x.dtype, with(x.shape, axis, 1))
 	options := attrs{"axis": written, "reduction": oneOf(g, "none", "add", "max")}
 	x.exact = x.exact && updates.exact
-	g.moved(g.Add("ScatterElements", options, x.name, g.indices(x.shape[axis], updates.shape...), updates.name), x, x.shape)
+	at := g.indices(x.shape[axis], updates.shape...)
+	g.moved(g.Add("ScatterElements", options, x.name, at, updates.name), x, x.shape)
 }
 
 func (g *generator) expand(x value) {

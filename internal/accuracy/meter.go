@@ -30,6 +30,18 @@ func newMeter(threads int) *meter {
 // while that is still in the cache.
 func (m *meter) measure(got, want *tensor.Tensor, forgiveMasks bool, then func(lo, hi int)) (sum tally) {
 	length := want.Len()
+	if length <= piece {
+		sum.forgivesMasks = forgiveMasks
+		if sum.add(got, want, 0, length, &m.scratch[0]); then != nil {
+			then(0, length)
+		}
+		return sum
+	}
+	return m.inPieces(got, want, forgiveMasks, then)
+}
+
+func (m *meter) inPieces(got, want *tensor.Tensor, forgiveMasks bool, then func(lo, hi int)) (sum tally) {
+	length := want.Len()
 	count := (length + piece - 1) / piece
 	m.pieces = slices.Grow(m.pieces[:0], count)[:count]
 	threads := min(max(count/leastShared, 1), len(m.scratch))

@@ -3,6 +3,7 @@ package accuracy
 import (
 	"cmp"
 	"errors"
+	"math"
 	"slices"
 )
 
@@ -33,8 +34,8 @@ func grow(all []candidate, serves judge) ([]candidate, bool, error) {
 	return nil, false, nil
 }
 
-// shrink takes a set that serves, and drops what it can do without. It always tries the dearest group that is left,
-// and halves one that is needed; so if the judge gives up, what remains to be saved is least.
+// shrink takes a set that serves, and drops what it can do without. It tries dear groups first, and halves one that
+// is needed; so if the judge gives up, little remains to be saved.
 // It reports whether it came to the end, where each node has been found to be needed.
 func shrink(kept []candidate, serves judge) (_ []candidate, complete bool, err error) {
 	groups := make([][]candidate, 3)
@@ -49,7 +50,7 @@ func shrink(kept []candidate, serves judge) (_ []candidate, complete bool, err e
 	}
 	groups = slices.DeleteFunc(groups, func(group []candidate) bool { return len(group) == 0 })
 	for len(groups) > 0 {
-		slices.SortStableFunc(groups, func(a, b []candidate) int { return cmp.Compare(priceOf(b), priceOf(a)) })
+		slices.SortStableFunc(groups, func(a, b []candidate) int { return cmp.Compare(urgency(b), urgency(a)) })
 		group := groups[0]
 		groups = groups[1:]
 		rest := without(kept, group)
@@ -67,9 +68,11 @@ func shrink(kept []candidate, serves judge) (_ []candidate, complete bool, err e
 	return kept, true, nil
 }
 
-func priceOf(group []candidate) (sum float64) {
+// urgency is a group's turn to be tried. By price alone, nodes off the AI Core would take all the trials, and leave
+// hundreds of cheap ones in the set; the root gives those their turn.
+func urgency(group []candidate) (sum float64) {
 	for _, c := range group {
-		sum += c.price
+		sum += math.Sqrt(c.price)
 	}
 	return sum
 }

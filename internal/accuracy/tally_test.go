@@ -31,7 +31,9 @@ func TestMeasureAgreesWithALoop(t *testing.T) {
 		if shared := newMeter(2).measure(got, want, false, nil); shared != found {
 			t.Errorf("round %d: two threads find %+v, and one %+v", round, shared, found)
 		}
-		figures := func(t tally) [5]float64 { return [...]float64{t.MaxAbs, t.Magnitude, t.relative, t.RMSError(), t.Cosine()} }
+		figures := func(t tally) [5]float64 {
+			return [...]float64{t.MaxAbs, t.Magnitude, t.relative, t.RMSError(), t.Cosine()}
+		}
 		for i, x := range figures(found) {
 			if y := figures(right)[i]; x != y && !(math.Abs(x-y) <= 1e-5*math.Abs(y)) {
 				t.Errorf("round %d: the figures are %v, want %v", round, figures(found), figures(right))

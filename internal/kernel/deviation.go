@@ -26,17 +26,27 @@ func Deviate(got, want []float32) Deviation {
 	whole := len(want) &^ (deviationBlock - 1)
 	deviate(&s, got[:whole], want[:whole])
 	s.add(got[whole:], want[whole:])
-	d := Deviation{GotMin: s.gotMin[0], GotMax: s.gotMax[0], WantMin: s.wantMin[0], WantMax: s.wantMax[0]}
-	for i := range min(len(want), deviationBlock) {
-		d.Gap, d.Relative = atLeast(d.Gap, s.gap[i]), atLeast(d.Relative, s.relative[i])
-		d.GotMin, d.GotMax = atMost(d.GotMin, s.gotMin[i]), atLeast(d.GotMax, s.gotMax[i])
-		d.WantMin, d.WantMax = atMost(d.WantMin, s.wantMin[i]), atLeast(d.WantMax, s.wantMax[i])
-		d.GapSquares += float64(s.gapSquares[i])
-		d.GapDot += float64(s.gapDot[i])
-		d.WantSquares += float64(s.wantSquares[i])
-		d.Flushed += int(s.flushed[i])
+	foldDeviation(&s)
+	return Deviation{
+		s.gap[0], s.relative[0], s.gotMin[0], s.gotMax[0], s.wantMin[0], s.wantMax[0],
+		float64(s.gapSquares[0]), float64(s.gapDot[0]), float64(s.wantSquares[0]), int(s.flushed[0]),
 	}
-	return d
+}
+
+// foldDeviationPortable leaves each total in lane 0.
+func foldDeviationPortable(s *deviationLanes) {
+	for half := deviationBlock / 2; half > 0; half /= 2 {
+		for i := range half {
+			k := i + half
+			s.gap[i], s.relative[i] = atLeast(s.gap[i], s.gap[k]), atLeast(s.relative[i], s.relative[k])
+			s.gotMin[i], s.gotMax[i] = atMost(s.gotMin[i], s.gotMin[k]), atLeast(s.gotMax[i], s.gotMax[k])
+			s.wantMin[i], s.wantMax[i] = atMost(s.wantMin[i], s.wantMin[k]), atLeast(s.wantMax[i], s.wantMax[k])
+			s.gapSquares[i] += s.gapSquares[k]
+			s.gapDot[i] += s.gapDot[k]
+			s.wantSquares[i] += s.wantSquares[k]
+			s.flushed[i] += s.flushed[k]
+		}
+	}
 }
 
 func deviatePortable(s *deviationLanes, got, want []float32) {

@@ -18,3 +18,20 @@ func deviate(sums *deviationLanes, got, want []float32) {
 		deviatePortable(sums, got, want)
 	}
 }
+
+//go:noescape
+func foldDeviationAVX512(sums *deviationLanes)
+
+//go:noescape
+func foldDeviationAVX2(sums *deviationLanes)
+
+func foldDeviation(sums *deviationLanes) {
+	switch active {
+	case AVX512:
+		foldDeviationAVX512(sums)
+	case AVX2:
+		foldDeviationAVX2(sums)
+	default:
+		foldDeviationPortable(sums)
+	}
+}

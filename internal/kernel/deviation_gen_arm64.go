@@ -13,3 +13,15 @@ func deviate(sums *deviationLanes, got, want []float32) {
 		deviatePortable(sums, got, want)
 	}
 }
+
+//go:noescape
+func foldDeviationNEON(sums *deviationLanes)
+
+func foldDeviation(sums *deviationLanes) {
+	switch active {
+	case NEON:
+		foldDeviationNEON(sums)
+	default:
+		foldDeviationPortable(sums)
+	}
+}

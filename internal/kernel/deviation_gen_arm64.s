@@ -354,6 +354,160 @@ endif7:
 	FMOVQ F9, 624(R0)
 	RET
 
+TEXT ·foldDeviationNEON(SB), NOSPLIT, $0-8
+	MOVD sums+0(FP), R0
+	FMOVQ 0(R0), F0
+	FMOVQ 16(R0), F1
+	FMOVQ 32(R0), F2
+	FMOVQ 48(R0), F3
+	WORD $0x6ea0e444 // fcmgt v4, v2, v0
+	WORD $0x6e601c44 // bsl v4, v2, v0
+	WORD $0x6ea1e460 // fcmgt v0, v3, v1
+	WORD $0x6e611c60 // bsl v0, v3, v1
+	WORD $0x6ea4e401 // fcmgt v1, v0, v4
+	WORD $0x6e641c01 // bsl v1, v0, v4
+	WORD $0x6e014020 // ext(8) v0, v1, v1
+	WORD $0x6ea1e402 // fcmgt v2, v0, v1
+	WORD $0x6e611c02 // bsl v2, v0, v1
+	WORD $0x6e022040 // ext(4) v0, v2, v2
+	WORD $0x6ea2e401 // fcmgt v1, v0, v2
+	WORD $0x6e621c01 // bsl v1, v0, v2
+	FMOVS F1, 0(R0)
+	FMOVQ 64(R0), F0
+	FMOVQ 80(R0), F1
+	FMOVQ 96(R0), F2
+	FMOVQ 112(R0), F3
+	WORD $0x6ea0e444 // fcmgt v4, v2, v0
+	WORD $0x6e601c44 // bsl v4, v2, v0
+	WORD $0x6ea1e460 // fcmgt v0, v3, v1
+	WORD $0x6e611c60 // bsl v0, v3, v1
+	WORD $0x6ea4e401 // fcmgt v1, v0, v4
+	WORD $0x6e641c01 // bsl v1, v0, v4
+	WORD $0x6e014020 // ext(8) v0, v1, v1
+	WORD $0x6ea1e402 // fcmgt v2, v0, v1
+	WORD $0x6e611c02 // bsl v2, v0, v1
+	WORD $0x6e022040 // ext(4) v0, v2, v2
+	WORD $0x6ea2e401 // fcmgt v1, v0, v2
+	WORD $0x6e621c01 // bsl v1, v0, v2
+	FMOVS F1, 64(R0)
+	FMOVQ 192(R0), F0
+	FMOVQ 208(R0), F1
+	FMOVQ 224(R0), F2
+	FMOVQ 240(R0), F3
+	WORD $0x6ea0e444 // fcmgt v4, v2, v0
+	WORD $0x6e601c44 // bsl v4, v2, v0
+	WORD $0x6ea1e460 // fcmgt v0, v3, v1
+	WORD $0x6e611c60 // bsl v0, v3, v1
+	WORD $0x6ea4e401 // fcmgt v1, v0, v4
+	WORD $0x6e641c01 // bsl v1, v0, v4
+	WORD $0x6e014020 // ext(8) v0, v1, v1
+	WORD $0x6ea1e402 // fcmgt v2, v0, v1
+	WORD $0x6e611c02 // bsl v2, v0, v1
+	WORD $0x6e022040 // ext(4) v0, v2, v2
+	WORD $0x6ea2e401 // fcmgt v1, v0, v2
+	WORD $0x6e621c01 // bsl v1, v0, v2
+	FMOVS F1, 192(R0)
+	FMOVQ 320(R0), F0
+	FMOVQ 336(R0), F1
+	FMOVQ 352(R0), F2
+	FMOVQ 368(R0), F3
+	WORD $0x6ea0e444 // fcmgt v4, v2, v0
+	WORD $0x6e601c44 // bsl v4, v2, v0
+	WORD $0x6ea1e460 // fcmgt v0, v3, v1
+	WORD $0x6e611c60 // bsl v0, v3, v1
+	WORD $0x6ea4e401 // fcmgt v1, v0, v4
+	WORD $0x6e641c01 // bsl v1, v0, v4
+	WORD $0x6e014020 // ext(8) v0, v1, v1
+	WORD $0x6ea1e402 // fcmgt v2, v0, v1
+	WORD $0x6e611c02 // bsl v2, v0, v1
+	WORD $0x6e022040 // ext(4) v0, v2, v2
+	WORD $0x6ea2e401 // fcmgt v1, v0, v2
+	WORD $0x6e621c01 // bsl v1, v0, v2
+	FMOVS F1, 320(R0)
+	FMOVQ 128(R0), F0
+	FMOVQ 144(R0), F1
+	FMOVQ 160(R0), F2
+	FMOVQ 176(R0), F3
+	WORD $0x6ea2e404 // fcmgt v4, v0, v2
+	WORD $0x6e601c44 // bsl v4, v2, v0
+	WORD $0x6ea3e420 // fcmgt v0, v1, v3
+	WORD $0x6e611c60 // bsl v0, v3, v1
+	WORD $0x6ea0e481 // fcmgt v1, v4, v0
+	WORD $0x6e641c01 // bsl v1, v0, v4
+	WORD $0x6e014020 // ext(8) v0, v1, v1
+	WORD $0x6ea0e422 // fcmgt v2, v1, v0
+	WORD $0x6e611c02 // bsl v2, v0, v1
+	WORD $0x6e022040 // ext(4) v0, v2, v2
+	WORD $0x6ea0e441 // fcmgt v1, v2, v0
+	WORD $0x6e621c01 // bsl v1, v0, v2
+	FMOVS F1, 128(R0)
+	FMOVQ 256(R0), F0
+	FMOVQ 272(R0), F1
+	FMOVQ 288(R0), F2
+	FMOVQ 304(R0), F3
+	WORD $0x6ea2e404 // fcmgt v4, v0, v2
+	WORD $0x6e601c44 // bsl v4, v2, v0
+	WORD $0x6ea3e420 // fcmgt v0, v1, v3
+	WORD $0x6e611c60 // bsl v0, v3, v1
+	WORD $0x6ea0e481 // fcmgt v1, v4, v0
+	WORD $0x6e641c01 // bsl v1, v0, v4
+	WORD $0x6e014020 // ext(8) v0, v1, v1
+	WORD $0x6ea0e422 // fcmgt v2, v1, v0
+	WORD $0x6e611c02 // bsl v2, v0, v1
+	WORD $0x6e022040 // ext(4) v0, v2, v2
+	WORD $0x6ea0e441 // fcmgt v1, v2, v0
+	WORD $0x6e621c01 // bsl v1, v0, v2
+	FMOVS F1, 256(R0)
+	FMOVQ 384(R0), F0
+	FMOVQ 400(R0), F1
+	FMOVQ 416(R0), F2
+	FMOVQ 432(R0), F3
+	WORD $0x4e22d400 // fadd v0, v0, v2
+	WORD $0x4e23d421 // fadd v1, v1, v3
+	WORD $0x4e21d400 // fadd v0, v0, v1
+	WORD $0x6e004001 // ext(8) v1, v0, v0
+	WORD $0x4e21d400 // fadd v0, v0, v1
+	WORD $0x6e002001 // ext(4) v1, v0, v0
+	WORD $0x4e21d400 // fadd v0, v0, v1
+	FMOVS F0, 384(R0)
+	FMOVQ 448(R0), F0
+	FMOVQ 464(R0), F1
+	FMOVQ 480(R0), F2
+	FMOVQ 496(R0), F3
+	WORD $0x4e22d400 // fadd v0, v0, v2
+	WORD $0x4e23d421 // fadd v1, v1, v3
+	WORD $0x4e21d400 // fadd v0, v0, v1
+	WORD $0x6e004001 // ext(8) v1, v0, v0
+	WORD $0x4e21d400 // fadd v0, v0, v1
+	WORD $0x6e002001 // ext(4) v1, v0, v0
+	WORD $0x4e21d400 // fadd v0, v0, v1
+	FMOVS F0, 448(R0)
+	FMOVQ 512(R0), F0
+	FMOVQ 528(R0), F1
+	FMOVQ 544(R0), F2
+	FMOVQ 560(R0), F3
+	WORD $0x4e22d400 // fadd v0, v0, v2
+	WORD $0x4e23d421 // fadd v1, v1, v3
+	WORD $0x4e21d400 // fadd v0, v0, v1
+	WORD $0x6e004001 // ext(8) v1, v0, v0
+	WORD $0x4e21d400 // fadd v0, v0, v1
+	WORD $0x6e002001 // ext(4) v1, v0, v0
+	WORD $0x4e21d400 // fadd v0, v0, v1
+	FMOVS F0, 512(R0)
+	FMOVQ 576(R0), F0
+	FMOVQ 592(R0), F1
+	FMOVQ 608(R0), F2
+	FMOVQ 624(R0), F3
+	WORD $0x4e22d400 // fadd v0, v0, v2
+	WORD $0x4e23d421 // fadd v1, v1, v3
+	WORD $0x4e21d400 // fadd v0, v0, v1
+	WORD $0x6e004001 // ext(8) v1, v0, v0
+	WORD $0x4e21d400 // fadd v0, v0, v1
+	WORD $0x6e002001 // ext(4) v1, v0, v0
+	WORD $0x4e21d400 // fadd v0, v0, v1
+	FMOVS F0, 576(R0)
+	RET
+
 DATA constants<>+0(SB)/8, $0x7f8000007f800000
 DATA constants<>+8(SB)/8, $0x7f8000007f800000
 DATA constants<>+16(SB)/8, $0xff800000ff800000

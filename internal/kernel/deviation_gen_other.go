@@ -5,3 +5,5 @@
 package kernel
 
 func deviate(sums *deviationLanes, got, want []float32) { deviatePortable(sums, got, want) }
+
+func foldDeviation(sums *deviationLanes) { foldDeviationPortable(sums) }

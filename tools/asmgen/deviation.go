@@ -19,6 +19,21 @@ func deviations(file *vec.File) {
 			deviatePart(f, part*f.Bytes())
 		}
 	})
+	file.Kernel("foldDeviation", "sums *deviationLanes", func(f *vec.Fn) {
+		sums := f.Arg("sums")
+		fold := func(combine func(a, b vec.V) vec.V, fields ...string) {
+			for _, field := range fields {
+				at, block := sums.At(f.Offset("sums", field)), make([]vec.V, f.Parts())
+				for part := range block {
+					block[part] = f.Load(vec.Word, at.At(part*f.Bytes()))
+				}
+				f.StoreOne(vec.Word, at, f.Fold(block, combine))
+			}
+		}
+		fold(f.AtLeast, "gap", "relative", "gotMax", "wantMax")
+		fold(f.AtMost, "gotMin", "wantMin")
+		fold(f.Add, "gapSquares", "gapDot", "wantSquares", "flushed")
+	})
 }
 
 func deviatePart(f *vec.Fn, offset int) {

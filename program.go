@@ -74,9 +74,9 @@ func compile(model *compiler.Model, options Options) (*Program, error) {
 }
 
 // WithOM returns the program with the .om file of each device part, so that it loads where atc is not installed.
-// It needs CANN, but no card. The empty route is atc.
-func (p *Program) WithOM(ctx context.Context, route ascend.Route) (*Program, error) {
-	compiled, err := ascend.Compile(ctx, p.compiled, ascend.Options{Route: route})
+// It needs CANN, but no card. The empty route is ATC.
+func (p *Program) WithOM(ctx context.Context, route Route) (*Program, error) {
+	compiled, err := ascend.Compile(ctx, p.compiled, ascend.Options{Route: ascend.Route(route)})
 	if err != nil {
 		return nil, err
 	}

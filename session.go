@@ -25,6 +25,17 @@ const (
 	Ascend Backend = "ascend"
 )
 
+// Route is a way to reach CANN's compiler.
+type Route string
+
+// The routes. Both run the compiler in a child process.
+const (
+	// ATC runs the atc program.
+	ATC Route = "atc"
+	// GE calls GE's libraries, from CANN 9.1 on.
+	GE Route = "ge"
+)
+
 // RunOptions say where a program runs. The zero RunOptions simulate it, on all cores.
 type RunOptions struct {
 	Backend Backend
@@ -34,8 +45,8 @@ type RunOptions struct {
 	MaxMemory int64
 	// Device is the number of the card.
 	Device int
-	// Route is how a program without .om files is compiled for the card. The default is atc.
-	Route ascend.Route
+	// Route is how a program without .om files is compiled for the card. The default is ATC.
+	Route Route
 }
 
 // Session is a program that is ready to run. It is safe for concurrent use.
@@ -49,7 +60,7 @@ type Session struct {
 func (p *Program) Load(ctx context.Context, options RunOptions) (*Session, error) {
 	loaded, err := runner.Load(ctx, p.compiled, runner.Options{
 		Backend: runner.Backend(options.Backend), Threads: options.Threads, MaxMemory: options.MaxMemory,
-		Card: ascend.Options{Device: options.Device, Route: options.Route},
+		Card: ascend.Options{Device: options.Device, Route: ascend.Route(options.Route)},
 	})
 	if err != nil {
 		return nil, err

@@ -4,6 +4,8 @@
 // CANN is found through ASCEND_HOME_PATH, else in its usual places, and is called without cgo. It exists only for
 // Linux on amd64 and arm64; elsewhere every function here says so. This package has run only against belay's
 // stand-in for CANN, and never on a card.
+//
+// Like the other layers, it works in internal types. Programs outside this module use the package belay.
 package ascend
 
 import (
@@ -33,10 +35,10 @@ const (
 type Options struct {
 	Device int
 	Route  Route
-	// Cache is the folder that keeps .om files: by default $BELAY_CACHE, else one in the user's cache folder.
-	Cache string
 	// Progress, if not nil, is called when the compiler starts, which may take minutes, and its result when it ends.
 	Progress func(task string) (done func())
+
+	cache string // the folder that keeps .om files: by default $BELAY_CACHE, else one in the user's cache folder
 }
 
 // Backend is an open card. It is safe for concurrent use.

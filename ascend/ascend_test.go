@@ -160,7 +160,7 @@ func TestAFaultInGEIsNamed(t *testing.T) {
 	} {
 		t.Setenv("BELAY_SIM_FAIL", "GeApiWrapper_"+call)
 		cache := t.TempDir()
-		_, err := compilePart(t.Context(), trials(t)[0].part, Options{Route: GE, Cache: cache})
+		_, err := compilePart(t.Context(), trials(t)[0].part, Options{Route: GE, cache: cache})
 		left, _ := os.ReadDir(filepath.Join(cache, "om"))
 		if !errors.Is(err, ErrRejected) || !strings.Contains(err.Error(), call+" failed") || len(left) > 0 {
 			t.Errorf("%s: got %v, and the cache holds %v", call, err, left)
@@ -247,7 +247,7 @@ func TestACarriedFileNeedsNoCompiler(t *testing.T) {
 		t.Fatalf("Compile gives no simulated file: %v", err)
 	}
 	compiling := func(task string) func() { t.Error(task); return func() {} }
-	if err := c.round(t.Context(), Options{Cache: t.TempDir(), Progress: compiling}); err != nil {
+	if err := c.round(t.Context(), Options{cache: t.TempDir(), Progress: compiling}); err != nil {
 		t.Error(err)
 	}
 }

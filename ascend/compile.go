@@ -70,7 +70,7 @@ func newCompiler(options Options) (*compiler, error) {
 
 // cacheFolder is empty where the user has no cache folder, which matters only once something is compiled.
 func cacheFolder(options Options) string {
-	if folder := cmp.Or(options.Cache, os.Getenv("BELAY_CACHE")); folder != "" {
+	if folder := cmp.Or(options.cache, os.Getenv("BELAY_CACHE")); folder != "" {
 		return folder
 	}
 	if folder, err := os.UserCacheDir(); err == nil {

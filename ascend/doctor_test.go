@@ -36,7 +36,7 @@ func TestDiagnose(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	broken := Diagnose(Options{Cache: filepath.Join(library, "cache")})
+	broken := Diagnose(Options{cache: filepath.Join(library, "cache")})
 	wantFinding(t, broken, "atc", "warning", "--with-om")
 	wantFinding(t, broken, "AscendCL", "error", "set_env.sh")
 	wantFinding(t, broken, "cache", "warning", "BELAY_CACHE")

@@ -1,5 +1,7 @@
 // Package cpu_fallback is the engine: it runs graphs of core operators on the CPU, to belay's numeric
 // contract. The CPU backend, the host parts of a program, the simulator and constant folding all use it.
+//
+// Like the other layers, it works in internal types. Programs outside this module use the package belay.
 package cpu_fallback
 
 import (

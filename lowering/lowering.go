@@ -3,6 +3,8 @@
 // It chooses each node's precision and writes that into the graph as casts, translates to GE operators, and
 // leaves to the host what cannot be translated. A rule is exact or it declines: simulating what it builds gives
 // the bits that the engine gives for the core node.
+//
+// Like the other layers, it works in internal types. Programs outside this module use the package belay.
 package lowering
 
 import (

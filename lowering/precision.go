@@ -30,22 +30,16 @@ func Precisions() []Precision {
 	return []Precision{FP16, Origin, MixedFloat16, MixedBFloat16, CubeFP16, AllowFP16, AllowBF16}
 }
 
-// ParsePrecision returns the precision that has the given name.
-func ParsePrecision(name string) (Precision, error) {
-	if !slices.Contains(Precisions(), Precision(name)) {
-		return "", fault.Invalid("unknown precision %q, want one of %v", name, Precisions())
-	}
-	return Precision(name), nil
-}
-
 func (p Precision) check(chip *soc.Chip) error {
 	if instead := map[Precision]Precision{MixedBFloat16: MixedFloat16, AllowBF16: AllowFP16}[p]; instead != "" &&
 		!chip.BFloat16() {
 		return fault.Unsupported("%v has no bfloat16 kernels, so precision %s cannot be used; "+
 			"try %s, or an A2, A3 or 950 chip", chip, p, instead)
 	}
-	_, err := ParsePrecision(string(p))
-	return err
+	if !slices.Contains(Precisions(), p) {
+		return fault.Invalid("unknown precision %q, want one of %v", p, Precisions())
+	}
+	return nil
 }
 
 // narrow returns the type that p narrows to.

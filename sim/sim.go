@@ -2,6 +2,8 @@
 // else of the model: it states each GE operator in core operators, and runs those with the chip's numerics.
 //
 // The bits are the same on every host. They have not been compared with a card's.
+//
+// Like the other layers, it works in internal types. Programs outside this module use the package belay.
 package sim
 
 import (

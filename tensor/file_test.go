@@ -1,6 +1,7 @@
 package tensor
 
 import (
+	"archive/zip"
 	"bytes"
 	"encoding/binary"
 	"errors"
@@ -99,13 +100,29 @@ func TestPBRoundTrip(t *testing.T) {
 	}
 }
 
-func TestNPZWidensWhatNumPyLacks(t *testing.T) {
-	text, half := Of([]string{"né", ""}, 2, 1), narrow(Float16, 0.5)
+func npzFile(t testing.TB, arrays ...Named) []byte {
+	t.Helper()
 	var file bytes.Buffer
-	if err := WriteNPZ(&file, []Named{{"b", narrow(BFloat16, 1.5, -3)}, {"a/i", narrow(Int4, -8)}, {"s", text}, {"h", half}}); err != nil {
+	archive := zip.NewWriter(&file)
+	for _, array := range arrays {
+		member, err := archive.CreateHeader(&zip.FileHeader{Name: array.Name + ".npy"})
+		if err == nil {
+			err = WriteNPY(member, array.Value.(*Tensor))
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := archive.Close(); err != nil {
 		t.Fatal(err)
 	}
-	got, err := Decode(file.Bytes(), nil)
+	return file.Bytes()
+}
+
+func TestNPYWidensWhatNumPyLacks(t *testing.T) {
+	text, half := Of([]string{"né", ""}, 2, 1), narrow(Float16, 0.5)
+	arrays := []Named{{"b", narrow(BFloat16, 1.5, -3)}, {"a/i", narrow(Int4, -8)}, {"s", text}, {"h", half}}
+	got, err := Decode(npzFile(t, arrays...), nil)
 	want := []Named{{"b", narrow(Float32, 1.5, -3)}, {"a/i", narrow(Int8, -8)}, {"s", text}, {"h", half}}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
@@ -116,11 +133,7 @@ func FuzzDecode(f *testing.F) {
 	for _, c := range goodFiles {
 		f.Add(c.file)
 	}
-	var archive bytes.Buffer
-	if err := WriteNPZ(&archive, []Named{{"x", New(Int8, 2)}}); err != nil {
-		f.Fatal(err)
-	}
-	f.Add(archive.Bytes())
+	f.Add(npzFile(f, Named{"x", New(Int8, 2)}))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		values, _ := Decode(file, nil)
 		for _, v := range values {

@@ -13,25 +13,6 @@ import (
 // maxNPZGrowth bounds how much larger the arrays of a .npz file may be than the file.
 const maxNPZGrowth = 2 << 30
 
-// WriteNPZ writes tensors as an uncompressed NumPy archive, each as [WriteNPY] does.
-func WriteNPZ(w io.Writer, tensors []Named) error {
-	archive := zip.NewWriter(w)
-	for _, named := range tensors {
-		t, ok := named.Value.(*Tensor)
-		if !ok {
-			return fault.Unsupported("%q is a %v, which a .npz file cannot hold; use a .pb file", named.Name, named.Value)
-		}
-		member, err := archive.CreateHeader(&zip.FileHeader{Name: named.Name + ".npy", Method: zip.Store})
-		if err != nil {
-			return err
-		}
-		if err := WriteNPY(member, t); err != nil {
-			return err
-		}
-	}
-	return archive.Close()
-}
-
 func decodeNPZ(data []byte) ([]Named, error) {
 	archive, err := zip.NewReader(bytes.NewReader(data), int64(len(data)))
 	if err != nil {

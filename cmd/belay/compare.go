@@ -66,7 +66,11 @@ func (f *compareFlags) run(cmd *cobra.Command, path string) error {
 	status := newStatus(cmd)
 	found, err := accuracy.Compare(cmd.Context(), t.model, t.samples, accuracy.Options{
 		Compile: t.options, Run: f.backend.Options, Reference: f.reference, Histograms: *f.html != "",
-		Progress: func(done int) { status.show(fmt.Sprintf("compared %d of %d samples", done, t.samples.Count), false) },
+		Progress: func(done int) {
+			if done < t.samples.Count {
+				status.show(fmt.Sprintf("compared %d of %d samples", done, t.samples.Count), false)
+			}
+		},
 	})
 	if status.clear(); err != nil {
 		return err

@@ -25,7 +25,8 @@ func BenchmarkCompare(b *testing.B) {
 				var sums [samples]time.Duration
 				for _, chip := range []string{"", p.chip} {
 					start := time.Now()
-					program := must(belay.Compile(c.Path(), belay.Options{Chip: chip, InputShapes: cases.Shapes(p.inputs)}))(b)
+					target := belay.Options{Chip: chip, InputShapes: cases.Shapes(p.inputs)}
+					program := must(belay.Compile(c.Path(), target))(b)
 					session := must(cases.Load(program))(b)
 					for i := range samples {
 						must(session.Run(b.Context(), p.inputs))(b)
@@ -39,7 +40,8 @@ func BenchmarkCompare(b *testing.B) {
 				model := must(compiler.Open(c.Path(), compiler.Limits{}))(b)
 				many := accuracy.Samples{Count: samples, Read: one.Read}
 				must(accuracy.Compare(b.Context(), model, many, accuracy.Options{Compile: options, Progress: lap}))(b)
-				compared[0], compared[1] = append(compared[0], times[0]+time.Since(start)), append(compared[1], times[1:]...)
+				compared[0] = append(compared[0], times[0]+time.Since(start)) // with the making of the report
+				compared[1] = append(compared[1], times[1:]...)
 			}
 			for i, unit := range []string{"x/first", "x/further"} {
 				b.ReportMetric(float64(slices.Min(compared[i]))/float64(slices.Min(plain[i])), unit)

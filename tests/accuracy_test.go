@@ -159,7 +159,8 @@ func TestMaskOverflows(t *testing.T) {
 	}
 	clear(p.inputs["attention_mask"].(*tensor.Tensor).Bytes())
 	c := p.compare()
-	if p.wantFirstOverflow(c, "/model/encoder/layer.0/attention/self/Add"); len(c.Overflows) > 0 && c.Overflows[0].Harmless {
+	p.wantFirstOverflow(c, "/model/encoder/layer.0/attention/self/Add")
+	if len(c.Overflows) > 0 && c.Overflows[0].Harmless {
 		t.Error("the mask is called harmless")
 	}
 	if len(c.Weights) != 1 || c.Weights[0].Name != "/model/Constant_29_output_0" || c.Weights[0].TooLarge != 1 {
@@ -175,7 +176,8 @@ func TestEpsilonVanishes(t *testing.T) {
 	token := int(p.inputs["input_ids"].(*tensor.Tensor).Int(1))
 	clear(p.constant(llamaEmbeddings)[token*llamaWidth:][:llamaWidth])
 	c := p.compare()
-	if !slices.ContainsFunc(c.Weights, func(w accuracy.Weight) bool { return w.Node.Name == llamaNorm+"Add" && w.TooSmall == 1 }) {
+	isEpsilon := func(w accuracy.Weight) bool { return w.Node.Name == llamaNorm+"Add" && w.TooSmall == 1 }
+	if !slices.ContainsFunc(c.Weights, isEpsilon) {
 		t.Errorf("the unfit weights are %v, want epsilon among them", c.Weights)
 	}
 	if first := slices.IndexFunc(c.Tensors, func(t accuracy.Tensor) bool { return t.Flushed > 0 }); first < 0 ||
@@ -223,8 +225,10 @@ func TestCompareAgreesWithPlainRuns(t *testing.T) {
 					continue // its reference is in float32, as no plain run is
 				}
 				d := metric.Between(g, w)
-				if math.Abs(float64(o.MaxError)-d.MaxError()) > 1e-6*d.MaxError() || math.Abs(float64(o.Cosine)-d.Cosine()) > 1e-7 {
-					t.Errorf("output %q has %+v, want an error of %g and a cosine of %g", o.Name, o, d.MaxError(), d.Cosine())
+				if math.Abs(float64(o.MaxError)-d.MaxError()) > 1e-6*d.MaxError() ||
+					math.Abs(float64(o.Cosine)-d.Cosine()) > 1e-7 {
+					t.Errorf("output %q has %+v, want an error of %g and a cosine of %g", o.Name, o, d.MaxError(),
+						d.Cosine())
 				}
 			}
 			for _, row := range found.Tensors {
@@ -238,10 +242,12 @@ func TestCompareAgreesWithPlainRuns(t *testing.T) {
 
 // With a chip's own float32, each tensor has the reference's bits, whatever parts and layouts lie between.
 func TestCompareFindsNothingInFloat32(t *testing.T) {
-	for _, name := range []string{"deeplabv3_tf", "basic_pitch", "silero_vad", "tiny_gru_loop", "yolo_nms_head", "yunet_dynamic"} {
+	for _, name := range []string{"deeplabv3_tf", "basic_pitch", "silero_vad", "tiny_gru_loop", "yolo_nms_head",
+		"yunet_dynamic"} {
 		model, samples, options := admit(t, name, soc.Default).open()
 		options.Precision = "origin"
-		for _, row := range must(accuracy.Compare(t.Context(), model, samples, accuracy.Options{Compile: options}))(t).Tensors {
+		found := must(accuracy.Compare(t.Context(), model, samples, accuracy.Options{Compile: options}))(t)
+		for _, row := range found.Tensors {
 			if row.MaxAbsError != 0 || row.Unpaired != 0 {
 				t.Errorf("%s: %+v", name, row)
 			}
@@ -262,7 +268,8 @@ func TestCompareTakesTheWholeSuite(t *testing.T) {
 			t.Fatal(err)
 		}
 		model, samples, options := p.open()
-		found, err := accuracy.Compare(t.Context(), model, samples, accuracy.Options{Compile: options, Histograms: true})
+		found, err := accuracy.Compare(t.Context(), model, samples,
+			accuracy.Options{Compile: options, Histograms: true})
 		if err == nil {
 			err = report.Comparison(c.Name, "", found).Write(io.Discard)
 		}

@@ -116,7 +116,8 @@ func (r chipReport) headline() string {
 	if len(r.Nodes) == 0 && len(r.Unsupported) > 0 {
 		return r.Chip + " cannot run this model"
 	}
-	return fmt.Sprintf("%s: %s on the device in %s, %d on the host", target(&program.Program{Chip: r.Chip, Precision: r.Precision}),
+	return fmt.Sprintf("%s: %s on the device in %s, %d on the host",
+		target(&program.Program{Chip: r.Chip, Precision: r.Precision}),
 		counted(r.DeviceNodes, "node"), counted(r.DeviceParts, "part"), r.HostNodes)
 }
 

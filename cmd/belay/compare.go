@@ -29,8 +29,9 @@ func compareCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "compare MODEL",
 		Short: "Hold the simulated chip beside float32, tensor by tensor",
-		Long: `Hold the simulated chip beside float32, tensor by tensor, and say where values first overflow, which nodes add
-most error, and which weights do not fit. The exit code is 0 unless an output is past --max-error or --min-cosine.
+		Long: `Hold the simulated chip beside float32, tensor by tensor, and say where values first overflow, which
+nodes add most error, and which weights do not fit. The exit code is 0 unless an output is past --max-error or
+--min-cosine.
 
 A card is compared at the outputs, and at the tensors that --tensor names.`,
 		Example: `  belay compare model.onnx --soc Ascend310P3 --data samples --html report.html
@@ -40,8 +41,10 @@ A card is compared at the outputs, and at the tensors that --tensor names.`,
 	}
 	flags.add(cmd)
 	flags.backend.add(cmd)
-	addChoice(cmd, &flags.reference, "reference", "what the backend is held against", runner.CPU, runner.Sim, runner.Ascend)
-	cmd.Flags().StringArrayVar(&flags.tensors, "tensor", nil, "make the tensor of this `name` an output too; may be repeated")
+	addChoice(cmd, &flags.reference, "reference", "what the backend is held against", runner.CPU, runner.Sim,
+		runner.Ascend)
+	cmd.Flags().StringArrayVar(&flags.tensors, "tensor", nil,
+		"make the tensor of this `name` an output too; may be repeated")
 	cmd.Flags().BoolVar(&flags.all, "all", false, "print a line for every tensor")
 	flags.html, flags.asJSON = addHTMLFlag(cmd), addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error { return flags.run(cmd, args[0]) }
@@ -95,8 +98,10 @@ type comparison struct {
 }
 
 func (c comparison) title() string {
-	side := map[runner.Backend]string{runner.Sim: "simulated", runner.Ascend: "on the card", runner.CPU: "float32"}
-	reference := map[runner.Backend]string{runner.Sim: "the simulator", runner.Ascend: "the card", runner.CPU: "float32"}
+	side := map[runner.Backend]string{runner.Sim: "simulated", runner.Ascend: "on the card"}
+	reference := map[runner.Backend]string{
+		runner.Sim: "the simulator", runner.Ascend: "the card", runner.CPU: "float32",
+	}
 	return fmt.Sprintf("%s, %s, beside %s, on %s", target(&program.Program{Chip: c.Chip, Precision: c.Precision}),
 		side[c.Backend], reference[c.Reference], c.describe(c.Samples))
 }
@@ -187,7 +192,8 @@ func (c comparison) printTensors(out page) {
 		if t.Unpaired > 0 {
 			remarks = append(remarks, "unpaired "+counted(t.Unpaired, "time"))
 		}
-		out.line("  %s\t%s\t%v\t%.3g\t%s\t%.3g\t%.6f\t%.3g\t%s", t.Name, t.Type, t.DType, t.Error, own, t.Inherited, t.Cosine,
-			t.MaxAbsError, strings.Join(append([]string{fmt.Sprintf("%.5g to %.5g", t.Range[0], t.Range[1])}, remarks...), ", "))
+		span := append([]string{fmt.Sprintf("%.5g to %.5g", t.Range[0], t.Range[1])}, remarks...)
+		out.line("  %s\t%s\t%v\t%.3g\t%s\t%.3g\t%.6f\t%.3g\t%s",
+			t.Name, t.Type, t.DType, t.Error, own, t.Inherited, t.Cosine, t.MaxAbsError, strings.Join(span, ", "))
 	}
 }

@@ -57,7 +57,8 @@ func inspectWork(p *program.Program, parts []partInspection) (*workInspection, e
 	}
 	for _, n := range sheet.Nodes {
 		w.Nodes = append(w.Nodes, nodeWork{
-			n.Origin.Name, n.Origin.Type, workOf(n.Work), byteCount(n.Weights), byteCount(n.Results), n.Uncertain, n.Open,
+			n.Origin.Name, n.Origin.Type, workOf(n.Work),
+			byteCount(n.Weights), byteCount(n.Results), n.Uncertain, n.Open,
 		})
 	}
 	return w, nil
@@ -90,8 +91,8 @@ func (w *workInspection) print(out page, all bool) {
 		if n.Uncertain {
 			mark = " ?"
 		}
-		out.line("  %s\t%s\t%s\t%s\t%v\t%v\t%s%s", n.Node, n.Type, si(n.CubeOps+n.VectorOps, ""), padding, n.Weights, n.Result,
-			si(n.LowerBound, "s"), mark)
+		out.line("  %s\t%s\t%s\t%s\t%v\t%v\t%s%s",
+			n.Node, n.Type, si(n.CubeOps+n.VectorOps, ""), padding, n.Weights, n.Result, si(n.LowerBound, "s"), mark)
 	}
 }
 
@@ -103,7 +104,7 @@ func (w *workInspection) againstChip() string {
 	case share > 100:
 		return fmt.Sprintf(", which is more than the chip's %v", w.ChipMemory)
 	}
-	return fmt.Sprintf(", %s%% of the chip's %v", humanize.FtoaWithDigits(share, 3), w.ChipMemory)
+	return fmt.Sprintf(", %.3g%% of the chip's %v", share, w.ChipMemory)
 }
 
 // si returns a figure such as 1.25 ms, rounded down.

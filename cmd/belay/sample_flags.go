@@ -28,11 +28,12 @@ func (f *sampleFlags) add(cmd *cobra.Command) {
 	f.model.add(cmd)
 	f.inputs.add(cmd)
 	flags := cmd.Flags()
-	flags.Lookup("data").Usage = "a `folder` of input_0.pb and so on, or of such folders, or of files that are a sample each"
+	flags.Lookup("data").Usage = "a `folder` of input_0.pb and so on, of such folders, or of a file for each sample"
 	flags.Lookup("random-inputs").Usage += "; implied where none is"
 	flags.IntVar(&f.count, "samples", 0,
 		fmt.Sprintf("take at most this `number` of samples; by default all, or %d random ones", defaultRandomSamples))
-	flags.Float64Var(&f.maxError, "max-error", 0, "allow each output this largest difference over its largest magnitude")
+	flags.Float64Var(&f.maxError, "max-error", 0,
+		"allow each output this largest difference over its largest magnitude")
 	flags.Float64Var(&f.minCosine, "min-cosine", 0, "allow each output a cosine similarity down to this")
 }
 

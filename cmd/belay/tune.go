@@ -25,8 +25,8 @@ func tuneCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "tune MODEL --max-error E -o FILE",
 		Short: "Find the nodes to keep in float32, and write a keep_dtype file",
-		Long: `Search for a cheap set of nodes which, kept in float32, bring every output of every sample within --max-error
-or --min-cosine. The file is for --keep-dtype, or for atc's --keep_dtype.
+		Long: `Search for a cheap set of nodes which, kept in float32, bring every output of every sample within
+--max-error or --min-cosine. The file is for --keep-dtype, or for atc's --keep_dtype.
 
 Nodes that leave the AI Core in float32 are a last resort; --no-fallback rules out those that need the host.
 Where no set serves, no file is written and the exit code is 1.`,
@@ -36,7 +36,8 @@ Where no set serves, no file is written and the exit code is 1.`,
 	}
 	flags.add(cmd)
 	flags.backend.addLimits(cmd)
-	cmd.Flags().IntVar(&flags.maxTrials, "max-trials", accuracy.DefaultMaxTrials, "stop shrinking the set after this `number` of runs")
+	cmd.Flags().IntVar(&flags.maxTrials, "max-trials", accuracy.DefaultMaxTrials,
+		"stop shrinking the set after this `number` of runs")
 	cmd.Flags().StringVarP(&flags.output, "output", "o", "", "the `file` to write")
 	flags.asJSON = addJSONFlag(cmd)
 	cmd.MarkFlagsOneRequired("max-error", "min-cosine")
@@ -102,7 +103,7 @@ type tuning struct {
 func (t tuning) whyNot(noFallback bool) string {
 	switch {
 	case t.Candidates == 0 && !noFallback:
-		return "no set of nodes serves, since none is narrowed from float32 (a float16 model must be exported again in float32)"
+		return "no set of nodes serves, as none is narrowed (a float16 model must be exported again in float32)"
 	case noFallback:
 		return "no set of nodes serves without the host; with the best"
 	}
@@ -111,8 +112,8 @@ func (t tuning) whyNot(noFallback bool) string {
 
 func (t tuning) warn(warn func(string)) {
 	if slices.ContainsFunc(t.Kept, func(n accuracy.Kept) bool { return n.Host }) {
-		warn(fmt.Sprintf("%s cannot run some of these nodes in float32, so belay runs them on the host, which atc cannot; "+
-			"--no-fallback searches without them", t.Chip))
+		warn(fmt.Sprintf("%s cannot run some of these nodes in float32, so belay runs them on the host, "+
+			"which atc cannot; --no-fallback searches without them", t.Chip))
 	}
 	if !t.Minimal {
 		warn(fmt.Sprintf("the search stopped after %d trials; a greater --max-trials may find a smaller set", t.Trials))
@@ -142,7 +143,8 @@ func (t tuning) print(out page) error {
 	out.line("\nOutputs\terror before\tafter\tcosine before\tafter")
 	for i, after := range t.After {
 		before := t.Before[i]
-		out.line("  %s\t%.3g\t%.3g\t%.6f\t%.6f", after.Name, before.MaxError, after.MaxError, before.Cosine, after.Cosine)
+		out.line("  %s\t%.3g\t%.3g\t%.6f\t%.6f", after.Name, before.MaxError, after.MaxError, before.Cosine,
+			after.Cosine)
 	}
 	return out.Flush()
 }

@@ -27,10 +27,12 @@ If --update was given --digests, a failure names the first node whose result dif
 	flags.add(cmd)
 	dir := cmd.Flags().String("golden", "", "the `folder` of stored outputs")
 	update := cmd.Flags().Bool("update", false, "store the outputs")
-	cmd.Flags().Bool("digests", false, "with --update, store a digest of each inner tensor too; by default if the folder has some")
+	cmd.Flags().Bool("digests", false,
+		"with --update, store a digest of each inner tensor too; by default if the folder has some")
 	cmd.Flags().Float64Var(&tolerance.Relative, "rtol", 0, "allow each element this error, relative to its golden")
 	cmd.Flags().Float64Var(&tolerance.Absolute, "atol", 0, "allow each element this error besides")
-	cmd.Flags().Float64Var(&tolerance.MaxError, "max-error", 0, "allow this largest difference over the golden's largest magnitude")
+	cmd.Flags().Float64Var(&tolerance.MaxError, "max-error", 0,
+		"allow this largest difference over the golden's largest magnitude")
 	cmd.Flags().Float64Var(&tolerance.MinCosine, "min-cosine", 0, "allow a cosine similarity down to this")
 	junit := cmd.Flags().String("junit", "", "also write the verdicts to this `file`, as JUnit XML")
 	asJSON := addJSONFlag(cmd)

@@ -25,7 +25,9 @@ func parse(t *testing.T, text string) *compiler.Model {
 
 // samplesOf makes a sample of each tensor, for a model of one input.
 func samplesOf(tensors ...*tensor.Tensor) Samples {
-	return Samples{len(tensors), func(i int, _ []program.Port) ([]tensor.Value, error) { return []tensor.Value{tensors[i]}, nil }}
+	return Samples{len(tensors), func(i int, _ []program.Port) ([]tensor.Value, error) {
+		return []tensor.Value{tensors[i]}, nil
+	}}
 }
 
 func vector(elements ...float32) *tensor.Tensor { return tensor.Of(elements, len(elements)) }
@@ -56,9 +58,13 @@ const saturating, ieee = "Ascend310P3", "Ascend910B1"
 func TestOwnErrorIsToldFromInherited(t *testing.T) {
 	c := compare(t, saturating, `(float32[1] x) => (y) <float32[] k = {2048}> {
 		sum = Add(x, k)  back = Sub(sum, k)  y = Neg(back) }`, vector(1))
-	for name, want := range map[string][3]float64{"sum": {1.0 / 2049, 1.0 / 2049, 0}, "back": {1, 1, 1.0 / 2049}, "y": {1, 0, 1}} {
-		if got := c.tensor(t, name); !near(got.Error, want[0]) || !near(*got.OwnError, want[1]) || !near(got.Inherited, want[2]) {
-			t.Errorf("%s has the error %g, adds %g and inherits %g; want %g", name, got.Error, *got.OwnError, got.Inherited, want)
+	for name, want := range map[string][3]float64{
+		"sum": {1.0 / 2049, 1.0 / 2049, 0}, "back": {1, 1, 1.0 / 2049}, "y": {1, 0, 1},
+	} {
+		if got := c.tensor(t, name); !near(got.Error, want[0]) || !near(*got.OwnError, want[1]) ||
+			!near(got.Inherited, want[2]) {
+			t.Errorf("%s has the error %g, adds %g and inherits %g; want %g", name, got.Error, *got.OwnError,
+				got.Inherited, want)
 		}
 	}
 	if c.FirstOverflow != nil || len(c.AddsMost) != 2 || c.AddsMost[0].Tensor != "back" {
@@ -84,8 +90,9 @@ func TestCounts(t *testing.T) {
 
 func TestOverflowsThatNoResultShows(t *testing.T) {
 	for name, test := range map[string]struct{ model, tensor string }{
-		"of an input":   {`(float32[2] x) => (y) { [culprit] y = Sqrt(x) }`, "x"},
-		"inside a node": {`(float32[2] x) => (y) <float32[] k = {0.4}> { a = Mul(x, k)  [culprit] y = Mean(a, a, a) }`, ""},
+		"of an input": {`(float32[2] x) => (y) { [culprit] y = Sqrt(x) }`, "x"},
+		"inside a node": {`(float32[2] x) => (y) <float32[] k = {0.4}> {
+			a = Mul(x, k)  [culprit] y = Mean(a, a, a) }`, ""},
 	} {
 		input := vector(1e5, 1)
 		if test.tensor == "" {
@@ -133,11 +140,13 @@ func TestControlFlowThatDiffers(t *testing.T) {
 
 // In float16, 2048 + 1 is 2048: the sum stands still, and the loop goes on until its count ends it.
 func TestLoopsOfDifferentLengths(t *testing.T) {
-	c := compare(t, ieee, `(float32[] x) => (y) <int64[] trips = {9}, bool[] go = {1}, float32[] one = {1}, float32[] end = {2050}> {
+	c := compare(t, ieee, `(float32[] x) => (y)
+		<int64[] trips = {9}, bool[] go = {1}, float32[] one = {1}, float32[] end = {2050}> {
 		z = Loop<body = (int64[] i, bool[] on, float32[] h) => (more, next) {
 			next = Add(h, one)  more = Less(next, end) }>(trips, go, x)
 		y = Neg(z) }`, tensor.Of([]float32{2046}))
-	if next, y := c.tensor(t, "next"), c.tensor(t, "y"); next.Elements != 4 || next.Unpaired != 5 || y.MaxAbsError != 2 {
+	if next, y := c.tensor(t, "next"), c.tensor(t, "y"); next.Elements != 4 || next.Unpaired != 5 ||
+		y.MaxAbsError != 2 {
 		t.Errorf("got %+v and %+v", next, y)
 	}
 }
@@ -167,7 +176,8 @@ func TestOnlyLiveTensorsAreHeld(t *testing.T) {
 	runtime.ReadMemStats(&before)
 	c := compare(t, saturating, fmt.Sprintf("(float32[%d] v0) => (v%d) { %s }", size, length, &nodes), input)
 	runtime.ReadMemStats(&after)
-	if tensors := (after.TotalAlloc - before.TotalAlloc) / (4 * size); tensors > length/2 || len(c.Tensors) != length+1 {
+	if tensors := (after.TotalAlloc - before.TotalAlloc) / (4 * size); tensors > length/2 ||
+		len(c.Tensors) != length+1 {
 		t.Errorf("%d tensors were compared, and the room of %d was allocated", len(c.Tensors), tensors)
 	}
 }

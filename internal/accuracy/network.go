@@ -109,7 +109,8 @@ func (net *network) addNode(n *ir.Node, rank int, inBody bool) {
 		!slices.ContainsFunc(n.Inputs, func(v *ir.Value) bool { return v != nil && v.Const == nil && !net.weights[v] })
 	for _, v := range n.Outputs {
 		name, fresh := net.namer.unique(v.Name, n.Origin)
-		if net.sources[v], net.weights[v] = operands, weights; weights || !fresh || v.Kind != ir.Tensor || !numeric(v.DType) {
+		net.sources[v], net.weights[v] = operands, weights
+		if weights || !fresh || v.Kind != ir.Tensor || !numeric(v.DType) {
 			continue
 		}
 		r := net.add(&row{

@@ -69,9 +69,11 @@ func (l Limits) Check(outputs []Output) error {
 		case (past || below) && o.Mismatch != "":
 			failures = append(failures, fmt.Errorf("output %q: %s", o.Name, o.Mismatch))
 		case past:
-			failures = append(failures, fmt.Errorf("output %q: the error is %.3g, past %g", o.Name, o.MaxError, *l.MaxError))
+			failures = append(failures, fmt.Errorf("output %q: the error is %.3g, past %g", o.Name, o.MaxError,
+				*l.MaxError))
 		case below:
-			failures = append(failures, fmt.Errorf("output %q: the cosine is %.9g, below %g", o.Name, o.Cosine, *l.MinCosine))
+			failures = append(failures, fmt.Errorf("output %q: the cosine is %.9g, below %g", o.Name, o.Cosine,
+				*l.MinCosine))
 		}
 	}
 	return errors.Join(failures...)

@@ -39,7 +39,8 @@ func TestMeasureAgreesWithALoop(t *testing.T) {
 				t.Errorf("round %d: the figures are %v, want %v", round, figures(found), figures(right))
 			}
 		}
-		if found.Counts != right.Counts || found.got != right.got || found.want != right.want || found.elements != size {
+		if found.Counts != right.Counts || found.got != right.got || found.want != right.want ||
+			found.elements != size {
 			t.Errorf("round %d: got %+v, want %+v", round, found, right)
 		}
 	}

@@ -74,7 +74,6 @@ func Tune(ctx context.Context, model *compiler.Model, samples Samples, o TuneOpt
 	if err != nil {
 		return nil, err
 	}
-	result := &Tuning{Chip: s.device.Chip, Precision: s.device.Precision, Samples: samples.Count, Before: compared.outputs}
 	all, err := s.candidates(compared.net)
 	if err != nil {
 		return nil, err
@@ -83,7 +82,10 @@ func Tune(ctx context.Context, model *compiler.Model, samples Samples, o TuneOpt
 	if err != nil {
 		return nil, err
 	}
-	result.Minimal, result.Trials, result.Candidates = minimal, t.trials, len(all)
+	result := &Tuning{
+		Chip: s.device.Chip, Precision: s.device.Precision, Samples: samples.Count,
+		Minimal: minimal, Trials: t.trials, Candidates: len(all), Before: compared.outputs,
+	}
 	return result, t.confirm(model, kept, result)
 }
 
@@ -197,7 +199,8 @@ func (t *tuner) confirm(model *compiler.Model, kept []candidate, result *Tuning)
 		return err
 	}
 	placed, err := t.placements(kept)
-	result.Met, result.Entries, result.Kept = t.Check(result.After) == nil, append([]string{}, options.Keep...), []Kept{}
+	result.Met = t.Check(result.After) == nil
+	result.Entries, result.Kept = append([]string{}, options.Keep...), []Kept{}
 	for _, c := range kept {
 		p := placed[c.origin.Name]
 		result.Kept = append(result.Kept, Kept{nodeOf(c.origin), p.Host, p.AICPU != nil})

@@ -8,9 +8,10 @@ import (
 
 // Words returns a phrase for each count that is not zero.
 func (c Counts) Words() (words []string) {
+	fates := []string{"overflowed", "saturated", "became NaN", "flushed to zero"}
 	for i, count := range []int{c.Overflowed, c.Saturated, c.NaN, c.Flushed} {
 		if count > 0 {
-			words = append(words, fmt.Sprint(count, " ", []string{"overflowed", "saturated", "became NaN", "flushed to zero"}[i]))
+			words = append(words, fmt.Sprint(count, " ", fates[i]))
 		}
 	}
 	return words
@@ -49,5 +50,6 @@ func (w Weight) String() string {
 	if w.TooSmall > 0 {
 		faults = append(faults, fmt.Sprint(w.TooSmall, " too small"))
 	}
-	return fmt.Sprintf("%s: %s of %d; the largest is %.6g", name, strings.Join(faults, " and "), w.Elements, w.Magnitude)
+	return fmt.Sprintf("%s: %s of %d; the largest is %.6g", name, strings.Join(faults, " and "), w.Elements,
+		w.Magnitude)
 }

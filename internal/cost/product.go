@@ -25,7 +25,8 @@ func (node *Node) productOf(n *ir.Node) (p product, ok bool) {
 	}
 	switch op := n.Op.(type) {
 	case ops.MatMul:
-		p = product{node.count(y.Shape[:y.Rank()-2]...), 1, node.count(y.Dim(-2)), node.count(x.Dim(-1)), node.count(y.Dim(-1))}
+		batch := node.count(y.Shape[:y.Rank()-2]...)
+		p = product{batch, 1, node.count(y.Dim(-2)), node.count(x.Dim(-1)), node.count(y.Dim(-1))}
 		if op.TransposeA {
 			p.k = node.count(x.Dim(-2))
 		}
@@ -51,7 +52,8 @@ func (p product) work(chip *soc.Chip, dtype tensor.DType) (w Work) {
 	m, k, n := chip.CubeBlock(dtype)
 	// As in the layout FRACTAL_Z, narrow groups share blocks, and their weights lie along the diagonal.
 	merged := min(lcm(lcm(p.k, float64(k))/p.k, lcm(p.n, float64(n))/p.n), p.groups)
-	w.PaddedCubeOps = 2 * p.repeats * math.Ceil(p.groups/merged) * fill(p.m, m) * fill(merged*p.k, k) * fill(merged*p.n, n)
+	padded := fill(p.m, m) * fill(merged*p.k, k) * fill(merged*p.n, n)
+	w.PaddedCubeOps = 2 * p.repeats * math.Ceil(p.groups/merged) * padded
 	w.CubeSeconds = w.CubeOps / chip.PeakRate(dtype)
 	return w
 }

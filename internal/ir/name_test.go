@@ -15,7 +15,8 @@ func TestTransposedNamesCompose(t *testing.T) {
 }
 
 func FuzzSplitName(f *testing.F) {
-	for _, seed := range []string{"", "x", "x@perm=", "x@perm=0,0", "x@perm=2,0", "x@perm=1,0", "@perm=0", "x@perm=-1"} {
+	for _, seed := range []string{"", "x", "x@perm=", "x@perm=0,0", "x@perm=2,0", "x@perm=1,0", "@perm=0",
+		"x@perm=-1"} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, full string) {

@@ -113,7 +113,8 @@ func Check(model, subtitle string, c *compiler.Checked) *Page {
 		n.Place, n.Reason, refused.Lines = nowhere, r.Reason, append(refused.Lines, g.line(r.Node, r.Type, r.Reason))
 	}
 	return &Page{
-		Model: model, Subtitle: subtitle, Sections: []section{refused, onHost, slow}, Nodes: g.laidOut(), Tensors: []row{},
+		Model: model, Subtitle: subtitle, Sections: []section{refused, onHost, slow},
+		Nodes: g.laidOut(), Tensors: []row{},
 	}
 }
 

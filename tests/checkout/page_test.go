@@ -123,7 +123,8 @@ func TestPageOfAComparison(t *testing.T) {
 }
 
 func TestPageOfACheck(t *testing.T) {
-	checked, err := longModel(t).Check(compiler.Options{Chip: "Ascend310P3", Precision: lowering.FP16, Keep: []string{"n4999"}})
+	checked, err := longModel(t).Check(compiler.Options{Chip: "Ascend310P3", Precision: lowering.FP16,
+		Keep: []string{"n4999"}})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,7 +4,8 @@ function summaryView(summary) {
   for (const { title, lines, alarm } of page.sections) {
     const entries = (lines ?? []).slice(0, MOST).map(({ node, lead, text }) => {
       const words = [element("b", { title: lead }, tail(lead, 36)), text];
-      return element("li", {}, ...(node === null ? words : [element("button", { onclick: () => choose(node) }, ...words)]));
+      if (node === null) return element("li", {}, ...words);
+      return element("li", {}, element("button", { onclick: () => choose(node) }, ...words));
     });
     if (!lines) entries.push(element("li", { className: "faint" }, "None."));
     if (lines?.length > MOST) entries.push(element("li", { className: "faint" }, `and ${lines.length - MOST} more`));

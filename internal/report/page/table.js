@@ -12,7 +12,8 @@ function tableView(scroller) {
     number("cosine", (t) => t.cosine, (t) => t.cosine.toFixed(6)),
     number("absolute", (t) => t.max_abs_error), number("relative", (t) => t.max_rel_error),
     { ...number("range", (t) => Math.max(-t.range[0], t.range[1]), (t) => range(t.range)), width: 13 },
-    { ...number("lost", (t) => t.overflowed + t.saturated + t.nan + t.flushed, (t) => t.remarks.join(", ")), width: 11 },
+    { ...number("lost", (t) => t.overflowed + t.saturated + t.nan + t.flushed, (t) => t.remarks.join(", ")),
+      width: 11 },
   ] : [
     name("node", 25, (n) => n.name), text("operator", 12, (n) => n.type), text("place", 8, (n) => n.place),
     text("GE operators", 20, (n) => n.operators ?? ""), text("reason", 35, (n) => n.reason ?? ""),
@@ -27,7 +28,8 @@ function tableView(scroller) {
   function draw() {
     const first = Math.max(Math.floor(scroller.scrollTop / ROW) - SPARE, 0);
     const rows = shown.slice(first, first + Math.ceil(scroller.clientHeight / ROW) + 2 * SPARE).map(({ item, cells }) =>
-      element("tr", { className: item.at === chosen ? "item chosen" : "item", onclick: () => choose(item.at, scroller) },
+      element("tr", { className: item.at === chosen ? "item chosen" : "item",
+        onclick: () => choose(item.at, scroller) },
         ...cells.map((cell, i) =>
           element("td", { title: cell, className: columns[i].style ?? "" }, element("bdi", {}, cell)))));
     const gap = (count) => {

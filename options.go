@@ -79,7 +79,8 @@ func (o Options) internal() (compiler.Options, error) {
 		in := shapes.Input{Name: name}
 		for _, bounds := range o.InputRanges[name] {
 			if bounds[0] < 0 || bounds[0] > bounds[1] {
-				return compiler.Options{}, fault.Invalid("input %q has the range %v, want a least and a greatest size", name, bounds)
+				return compiler.Options{}, fault.Invalid("input %q has the range %v, want a least and a greatest size",
+					name, bounds)
 			}
 			in.Sizes = append(in.Sizes, shapes.Size{Min: bounds[0], Max: bounds[1]})
 		}

@@ -104,7 +104,8 @@ func ports(internal []program.Port) []Port {
 	all := make([]Port, len(internal))
 	for i, port := range internal {
 		t := port.Type
-		all[i] = Port{Name: port.Name, DType: t.DType, Sequence: t.Kind&ir.Sequence != 0, Optional: t.Kind&ir.Optional != 0}
+		all[i] = Port{Name: port.Name, DType: t.DType, Sequence: t.Kind&ir.Sequence != 0,
+			Optional: t.Kind&ir.Optional != 0}
 		if !t.Unranked {
 			all[i].Shape = make([]int, t.Rank())
 		}

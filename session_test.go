@@ -43,7 +43,8 @@ func TestASessionServesManyGoroutinesAndShapes(t *testing.T) {
 		group.Go(func() {
 			for rows := range 40 {
 				outputs, err := session.Run(t.Context(), filled(float32(worker), rows))
-				if err != nil || !outputs[0].Value.(*tensor.Tensor).Equal(filled(float32(32*worker), rows)["x"].(*tensor.Tensor)) {
+				want := filled(float32(32*worker), rows)["x"].(*tensor.Tensor)
+				if err != nil || !outputs[0].Value.(*tensor.Tensor).Equal(want) {
 					t.Errorf("worker %d, %d rows: got %v, %v", worker, rows, outputs, err)
 				}
 			}
@@ -54,7 +55,8 @@ func TestASessionServesManyGoroutinesAndShapes(t *testing.T) {
 
 func TestOutputsAreTheCallersOwn(t *testing.T) {
 	for _, chip := range []string{"", "Ascend310P3"} {
-		session := load(t, `(float32[1,64] x) => (w, x, y) <float32[2] w = {3}> { y = Identity(x) }`, belay.Options{Chip: chip})
+		session := load(t, `(float32[1,64] x) => (w, x, y) <float32[2] w = {3}> { y = Identity(x) }`,
+			belay.Options{Chip: chip})
 		inputs := filled(3, 1)
 		for range 2 {
 			outputs, err := session.Run(t.Context(), inputs)
@@ -73,7 +75,8 @@ func TestOutputsAreTheCallersOwn(t *testing.T) {
 }
 
 func TestRunRefuses(t *testing.T) {
-	session := load(t, product, belay.Options{Chip: "Ascend310P3", InputRanges: map[string][][2]int{"x": {{1, 4}, {64, 64}}}})
+	session := load(t, product,
+		belay.Options{Chip: "Ascend310P3", InputRanges: map[string][][2]int{"x": {{1, 4}, {64, 64}}}})
 	for want, inputs := range map[string]map[string]tensor.Value{
 		`no value was given for input "x"`: nil,
 		`no input "z"`:                     {"z": tensor.New(tensor.Float32, 1, 64)},
@@ -81,7 +84,8 @@ func TestRunRefuses(t *testing.T) {
 		"the range 1~4":                    filled(0, 5),
 		`input "x" is`:                     {"x": (*tensor.Tensor)(nil)},
 	} {
-		if _, err := session.Run(t.Context(), inputs); !errors.Is(err, belay.ErrInvalid) || !strings.Contains(err.Error(), want) {
+		if _, err := session.Run(t.Context(), inputs); !errors.Is(err, belay.ErrInvalid) ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

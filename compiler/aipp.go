@@ -22,15 +22,20 @@ func attachAIPP(p *program.Program, config *aipp.Config) (err error) {
 }
 
 // imageInputs returns what a model's inputs, and their gears or ranges, become behind AIPP.
-func imageInputs(inputs []program.Port, shapes program.Shapes, config *aipp.Config) ([]program.Port, program.Shapes, error) {
+func imageInputs(
+	inputs []program.Port, shapes program.Shapes, config *aipp.Config,
+) ([]program.Port, program.Shapes, error) {
 	images, err := config.Inputs(inputs)
 	switch {
 	case err != nil:
 		return nil, shapes, err
 	case shapes.Kind == program.DimsGears:
 		return nil, shapes, fault.Invalid("%s and AIPP exclude each other, as in atc", shapes.Kind)
-	case slices.ContainsFunc(shapes.Ranges, func(r program.Range) bool { return images[r.Input].Encoding != "" && r.Axis > 0 }):
-		return nil, shapes, fault.Unsupported("the size of AIPP's images cannot have a range: use image-size gears, or -1")
+	case slices.ContainsFunc(shapes.Ranges, func(r program.Range) bool {
+		return images[r.Input].Encoding != "" && r.Axis > 0
+	}):
+		return nil, shapes, fault.Unsupported(
+			"the size of AIPP's images cannot have a range: use image-size gears, or -1")
 	}
 	shapes.Gears = slices.Clone(shapes.Gears)
 	for i, gear := range shapes.Gears {

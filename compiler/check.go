@@ -88,7 +88,8 @@ func (m *Model) checkCompiled(o Options) (*Checked, error) {
 	c.Nodes = slices.DeleteFunc(lowering.Describe(parts, chip), func(n lowering.Placement) bool {
 		refused := !n.Host && n.Reason != ""
 		if refused {
-			c.Unsupported = append(c.Unsupported, Refusal{Node: n.Node, Type: n.Type, Reason: n.Reason + "; " + n.Advice})
+			c.Unsupported = append(c.Unsupported,
+				Refusal{Node: n.Node, Type: n.Type, Reason: n.Reason + "; " + n.Advice})
 		}
 		return refused
 	})

@@ -59,7 +59,8 @@ func (m *Model) adopt(o Options) (*program.Program, error) {
 	case m.bare:
 		return retarget(p, inputs, o)
 	case o.Chip != "" && p.Chip != "" && o.Chip != p.Chip:
-		return nil, fault.Invalid("the program was compiled for %s, not %s: compile the .onnx file again", p.Chip, o.Chip)
+		return nil, fault.Invalid("the program was compiled for %s, not %s: compile the .onnx file again",
+			p.Chip, o.Chip)
 	case o.Shapes.Kind != "" || o.AIPP != nil:
 		return nil, fault.Invalid("the gears and the AIPP of a compiled program cannot be changed: give the .onnx file")
 	case o.NoFallback && slices.ContainsFunc(p.Parts, func(part program.Part) bool { return part.Device == nil }):

@@ -113,7 +113,8 @@ func (m *Model) RunPasses(names []string, o Options) ([]Step, error) {
 	}
 	steps := []Step{repaired, {Name: ImportStep, Took: time.Since(start), Graph: g}}
 	after := func(p passes.Pass, s *passes.State, took time.Duration) error {
-		steps = append(steps, Step{Name: p.Name, Took: took, Graph: s.Graph, Rounds: p.Rounds, Note: s.Describe(p.Provides)})
+		steps = append(steps, Step{Name: p.Name, Took: took, Graph: s.Graph, Rounds: p.Rounds,
+			Note: s.Describe(p.Provides)})
 		return nil
 	}
 	_, err = sequence.Run(g, passes.Options{Fold: cpu_fallback.Fold, Verify: true, After: after})

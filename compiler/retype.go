@@ -24,7 +24,8 @@ func retype(g *ir.Graph, o Options) (*ir.Graph, error) {
 		args, names := make([]*ir.Value, len(g.Inputs)), make([]string, len(g.Inputs))
 		for i, v := range g.Inputs {
 			outer := cmp.Or(o.InputTypes[v.Name], v.DType)
-			ir.Require(outer == v.DType || v.DType.IsFloat(), "input %q is %v, and cannot be given as %v", v.Name, v.Type, outer)
+			ir.Require(outer == v.DType || v.DType.IsFloat(), "input %q is %v, and cannot be given as %v",
+				v.Name, v.Type, outer)
 			args[i], names[i] = cast(v.Name, b.Input(v.Name, v.WithDType(outer)), v.DType), v.Name
 		}
 		requireKnown("input", o.InputTypes, names)

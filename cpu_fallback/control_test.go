@@ -49,8 +49,10 @@ var scenarios = map[string]scenario{
 			%next = ScatterND(%s, %at, %scaled)
 			return bool[]{1}, %next, %factor, %next }
 		return %y, %same, %old, %x }`, [][2]string{
-		{"float32[3]{1,2,3}, float32[]{2}", "float32[3]{2,4,6}, float32[]{2}, float32[3,3]{2,2,3,2,4,3,2,4,6}, float32[3]{1,2,3}"},
-		{"float32[3]{1,1,1}, float32[]{3}", "float32[3]{3,3,3}, float32[]{3}, float32[3,3]{3,1,1,3,3,1,3,3,3}, float32[3]{1,1,1}"},
+		{"float32[3]{1,2,3}, float32[]{2}",
+			"float32[3]{2,4,6}, float32[]{2}, float32[3,3]{2,2,3,2,4,3,2,4,6}, float32[3]{1,2,3}"},
+		{"float32[3]{1,1,1}, float32[]{3}",
+			"float32[3]{3,3,3}, float32[]{3}, float32[3,3]{3,1,1,3,3,1,3,3,3}, float32[3]{1,1,1}"},
 	}},
 	"nested loops": {`graph(%n: int32[]) {
 		%total = Loop(%n, _, int64[]{0}) (%i, %s) {
@@ -129,7 +131,8 @@ func TestControlFlowAndDynamicSizes(t *testing.T) {
 func TestControlFlowErrors(t *testing.T) {
 	for _, c := range []struct{ graph, inputs, want string }{
 		{`graph(%n: int64[]) {
-			%y = Loop(%n, _) from "culprit" "Loop" 1 (%i) { %r = Range(int64[]{0}, %i, int64[]{1}) return bool[]{1}, %r }
+			%y = Loop(%n, _) from "culprit" "Loop" 1 (%i) {
+				%r = Range(int64[]{0}, %i, int64[]{1}) return bool[]{1}, %r }
 			return %y }`, "int64[]{2}", "trip 1 gives shape [1]"},
 		{`graph(%c: bool[?]) {
 			%y = If(%c) from "culprit" "If" 1 () { return int8[]{1} } () { return int8[]{2} }
@@ -139,7 +142,8 @@ func TestControlFlowErrors(t *testing.T) {
 			return %y }`, "bool[]{1}, float32[1]{0}", "cannot reshape"},
 		{`graph(%x: float32[2], %shape: int64[1]) { %y = Reshape(%x, %shape) from "culprit" "Reshape" 1 return %y }`,
 			"float32[2]{0,0}, int64[1]{3}", "cannot reshape"},
-		{`graph(%i: int64[]) { %s = SequenceOf<DType=int64>(%i) %y = SequenceAt(%s, %i) from "culprit" "At" 1 return %y }`,
+		{`graph(%i: int64[]) { %s = SequenceOf<DType=int64>(%i)
+			%y = SequenceAt(%s, %i) from "culprit" "At" 1 return %y }`,
 			"int64[]{1}", "position 1 is out of range"},
 	} {
 		_, err := engineFor(t, c.graph, cpu_fallback.Options{}).Run(t.Context(), literals(t, c.inputs))

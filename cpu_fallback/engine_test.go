@@ -62,7 +62,8 @@ func TestConcurrentRunsOfManyShapes(t *testing.T) {
 				rows := 1 + (i*7+worker)%5*3000
 				x := slices.Repeat([]float32{float32(worker + 1)}, 2*rows)
 				got, err := e.Run(t.Context(), []tensor.Value{tensor.Of(x, rows, 2)})
-				if want := slices.Repeat([]float32{-x[0]}, 2*rows); err != nil || !tensor.Of(want, rows, 2).Equal(got[0].(*tensor.Tensor)) {
+				if want := slices.Repeat([]float32{-x[0]}, 2*rows); err != nil ||
+					!tensor.Of(want, rows, 2).Equal(got[0].(*tensor.Tensor)) {
 					t.Errorf("got %v, %v", got, err)
 				}
 			}
@@ -73,8 +74,9 @@ func TestConcurrentRunsOfManyShapes(t *testing.T) {
 
 func TestAContextEndsARun(t *testing.T) {
 	for name, text := range map[string]string{
-		"an endless loop": "graph() { %y = Loop(_, _, int8[]{0}) (%i, %s) { %n = Not(%s) return bool[]{1}, %n } return %y }",
-		"a long node":     "graph() { %a = Random(int64[2]{2000,2000}) %y = MatMul(%a, %a) return %y }",
+		"an endless loop": "graph() { %y = Loop(_, _, int8[]{0}) " +
+			"(%i, %s) { %n = Not(%s) return bool[]{1}, %n } return %y }",
+		"a long node": "graph() { %a = Random(int64[2]{2000,2000}) %y = MatMul(%a, %a) return %y }",
 	} {
 		t.Run(name, func(t *testing.T) {
 			cause := errors.New("out of patience")
@@ -89,13 +91,17 @@ func TestAContextEndsARun(t *testing.T) {
 func TestTheMemoryLimitRefusesBeforeItAllocates(t *testing.T) {
 	const from = ` from "culprit" "Op" 1 `
 	for name, body := range map[string]string{
-		"a constant size":     "%y = Expand(%x, int64[1]{1125899906842624})" + from,
-		"a size from data":    "%n = Cast<To=int64>(%x) %s = Mul(%n, int64[1]{1125899906842624}) %y = Expand(%x, %s)" + from,
-		"a long pad":          `%y = Pad<Mode="wrap">(%x, int64[2]{0,1125899906842624})` + from,
-		"state that doubles":  "%y = Loop(_, _, %x)" + from + "(%i, %s) { %d = Concat(%s, %s) return bool[]{1}, %d }",
-		"an endless stack":    "%b = Expand(%x, int64[1]{999}) %y = Loop(_, _)" + from + "(%i) { return bool[]{1}, %b }",
-		"text that doubles":   "%w = Cast<To=string>(%x) %y = Loop(_, _, %w)" + from + "(%i, %s) { %d = StringConcat(%s, %s) return bool[]{1}, %d }",
-		"an endless sequence": "%e = SequenceOf<DType=float32>() %y = Loop(_, _, %e)" + from + "(%i, %s) { %d = SequenceInsert(%s, %x) return bool[]{1}, %d }",
+		"a constant size": "%y = Expand(%x, int64[1]{1125899906842624})" + from,
+		"a size from data": "%n = Cast<To=int64>(%x) %s = Mul(%n, int64[1]{1125899906842624}) %y = Expand(%x, %s)" +
+			from,
+		"a long pad":         `%y = Pad<Mode="wrap">(%x, int64[2]{0,1125899906842624})` + from,
+		"state that doubles": "%y = Loop(_, _, %x)" + from + "(%i, %s) { %d = Concat(%s, %s) return bool[]{1}, %d }",
+		"an endless stack": "%b = Expand(%x, int64[1]{999}) %y = Loop(_, _)" + from +
+			"(%i) { return bool[]{1}, %b }",
+		"text that doubles": "%w = Cast<To=string>(%x) %y = Loop(_, _, %w)" + from +
+			"(%i, %s) { %d = StringConcat(%s, %s) return bool[]{1}, %d }",
+		"an endless sequence": "%e = SequenceOf<DType=float32>() %y = Loop(_, _, %e)" + from +
+			"(%i, %s) { %d = SequenceInsert(%s, %x) return bool[]{1}, %d }",
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := engineFor(t, "graph(%x: float32[1]) { "+body+" return %y }", cpu_fallback.Options{MaxMemory: 1 << 20})
@@ -168,13 +174,16 @@ func TestTheObserverSeesChosenValuesInOrder(t *testing.T) {
 	}
 	got := run(t, engineFor(t, observed, cpu_fallback.Options{Observer: observer}), literals(t, "float16[2]{1,9}")...)
 	requireSame(t, got, literals(t, "float16[2]{8,Inf}"))
-	if want := []string{"add double 2 18", "mul square 4 324", "mul square 9 +Inf", "loop y 8 +Inf"}; !slices.Equal(seen, want) {
+	if want := []string{"add double 2 18", "mul square 4 324", "mul square 9 +Inf",
+		"loop y 8 +Inf"}; !slices.Equal(seen, want) {
 		t.Errorf("saw %q, want %q", seen, want)
 	}
 }
 
 func TestObservingChangesNoResult(t *testing.T) {
-	everything := func(string, ir.Origin) func(*tensor.Tensor) error { return func(*tensor.Tensor) error { return nil } }
+	everything := func(string, ir.Origin) func(*tensor.Tensor) error {
+		return func(*tensor.Tensor) error { return nil }
+	}
 	for _, s := range scenarios {
 		e := engineFor(t, s.graph, cpu_fallback.Options{Observer: everything})
 		for _, r := range s.runs {
@@ -187,7 +196,8 @@ func TestAPanicIsAnErrorThatNamesTheNode(t *testing.T) {
 	observer := func(string, ir.Origin) func(*tensor.Tensor) error {
 		return func(*tensor.Tensor) error { panic("boom") }
 	}
-	_, err := engineFor(t, observed, cpu_fallback.Options{Observer: observer}).Run(t.Context(), literals(t, "float16[2]{1,9}"))
+	_, err := engineFor(t, observed, cpu_fallback.Options{Observer: observer}).Run(t.Context(),
+		literals(t, "float16[2]{1,9}"))
 	requireError(t, err, fault.ErrInternal, `node "add"`, "boom")
 }
 

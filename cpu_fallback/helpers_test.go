@@ -46,7 +46,8 @@ func run(t testing.TB, e *cpu_fallback.Engine, inputs ...tensor.Value) []tensor.
 // requireSame fails the test unless the tensors have the same types, shapes and bits.
 func requireSame(t testing.TB, got, want []tensor.Value) {
 	t.Helper()
-	if !slices.EqualFunc(got, want, func(g, w tensor.Value) bool { return g.(*tensor.Tensor).Equal(w.(*tensor.Tensor)) }) {
+	if !slices.EqualFunc(got, want,
+		func(g, w tensor.Value) bool { return g.(*tensor.Tensor).Equal(w.(*tensor.Tensor)) }) {
 		t.Fatalf("got %v\nwant %v", spell(got), spell(want))
 	}
 }

@@ -80,16 +80,19 @@ var examples = map[string][]example{
 		{"MatMul(float32[1,0]{}, float32[0,2]{}, float32[]{3})", "float32[1,2]{3,3}"},
 		{"MatMul(uint8[1,2]{255,255}, int8[2,1]{-128,-128}, _, uint8[]{1}, int8[]{1})", "int32[1,1]{-65532}"},
 		{
-			"Conv<" + unit1 + ", Pads=[1,1], Groups=2>(float32[1,2,2]{1,2,3,4}, float32[2,1,2]{1,10,1,-1}, float32[2]{0,100})",
+			"Conv<" + unit1 +
+				", Pads=[1,1], Groups=2>(float32[1,2,2]{1,2,3,4}, float32[2,1,2]{1,10,1,-1}, float32[2]{0,100})",
 			"float32[1,2,3]{10,21,2,97,99,104}",
 		},
 		{"Conv<" + unit1 + ", Pads=[1,0], Groups=1>(float32[1,1,1]{1}, float32[1,1,2]{Inf,1})", "float32[1,1,1]{NaN}"},
 		{
-			"Conv<" + unit1 + ", Pads=[1,0], Groups=1>(uint8[1,1,1]{7}, uint8[2,1,2]{9,3,9,5}, _, uint8[]{2}, uint8[2]{1,2})",
+			"Conv<" + unit1 +
+				", Pads=[1,0], Groups=1>(uint8[1,1,1]{7}, uint8[2,1,2]{9,3,9,5}, _, uint8[]{2}, uint8[2]{1,2})",
 			"int32[1,2,1]{10,15}",
 		},
 		{
-			"ConvTranspose<Strides=[2], Dilations=[1], Pads=[0,0], Groups=1>(float32[1,1,2]{1,10}, float32[1,2,3]{1,2,3,4,5,6})",
+			"ConvTranspose<Strides=[2], Dilations=[1], Pads=[0,0], Groups=1>(" +
+				"float32[1,1,2]{1,10}, float32[1,2,3]{1,2,3,4,5,6})",
 			"float32[1,2,5]{1,2,13,20,30,4,5,46,50,60}",
 		},
 		{"Det(float32[2,2,2]{0,2,3,4,1,2,2,4})", "float32[2]{-6,0}"},
@@ -98,12 +101,14 @@ var examples = map[string][]example{
 	},
 	"pools": {
 		{
-			"MaxPool<" + unit2 + ", Pads=[0,1,0,0], Kernel=[2,2], Indices=true, ColumnMajor=true>(int8[1,1,2,2]{-4,-1,-2,-3})",
+			"MaxPool<" + unit2 +
+				", Pads=[0,1,0,0], Kernel=[2,2], Indices=true, ColumnMajor=true>(int8[1,1,2,2]{-4,-1,-2,-3})",
 			"int8[1,1,1,2]{-2,-1}, int64[1,1,1,2]{1,2}",
 		},
 		{"AveragePool<" + unit1 + ", Pads=[1,0], Kernel=[2]>(float32[1,1,2]{2,4})", "float32[1,1,2]{2,3}"},
 		{
-			`AveragePool<Strides=[2], Dilations=[1], Pads=[1,0], Ceil=true, Kernel=[2], Divisor="padded">(float32[1,1,2]{2,4})`,
+			`AveragePool<Strides=[2], Dilations=[1], Pads=[1,0], Ceil=true, Kernel=[2], Divisor="padded">` +
+				`(float32[1,1,2]{2,4})`,
 			"float32[1,1,2]{1,4}",
 		},
 	},
@@ -147,14 +152,16 @@ var examples = map[string][]example{
 		{`Resize<Mode="linear", Coordinates="half_pixel">(float32[2]{0,4}, _, _, int64[1]{4})`, "float32[4]{0,1,3,4}"},
 		{`Resize<Mode="linear", Coordinates="align_corners">(float16[2,2]{0,2,4,6}, _, _, int64[2]{3,3})`,
 			"float16[3,3]{0,1,2,2,3,4,4,5,6}"},
-		{`Resize<Mode="linear", Coordinates="tf_crop_and_resize", Outside=9>(` + abc + ", float32[2]{0.25,1.25}, _, int64[1]{3})",
+		{`Resize<Mode="linear", Coordinates="tf_crop_and_resize", Outside=9>(` + abc +
+			", float32[2]{0.25,1.25}, _, int64[1]{3})",
 			"float32[3]{1.5,2.5,9}"},
 		{`Resize<Mode="linear", Coordinates="half_pixel", Antialias=true>(float32[4]{0,8,16,24}, _, float32[1]{0.5})`,
 			"float32[2]{5,19}"},
 		{`GridSample<Mode="linear">(float32[1,1,2]{4,8}, float32[1,3,1]{0,-1,9})`, "float32[1,1,3]{6,2,0}"},
 		{`GridSample<Mode="nearest", Outside="reflect", AlignCorners=true>(int8[1,1,3]{1,2,3}, float32[1,2,1]{2,-3})`,
 			"int8[1,1,2]{2,3}"},
-		{"RoiAlign<Height=1, Width=1, Samples=2, Scale=1>(float32[1,1,2,2]{0,2,4,6}, float32[1,4]{0,0,1,1}, int64[1]{0})",
+		{"RoiAlign<Height=1, Width=1, Samples=2, Scale=1>(float32[1,1,2,2]{0,2,4,6}, float32[1,4]{0,0,1,1}, " +
+			"int64[1]{0})",
 			"float32[1,1,1,1]{3}"},
 	},
 	"searches": {
@@ -165,7 +172,8 @@ var examples = map[string][]example{
 			"float32[2,2]{1,1,2,7}, int64[2]{1,0}, int64[3]{1,0,1}, int64[2]{1,2}",
 		},
 		{
-			"NonMaxSuppression(float32[1,3,4]{0,0,2,2,2,2,0,0.5,5,5,6,6}, float32[1,1,3]{0.5,0.9,0.1}, int64[]{9}, float32[]{0.7})",
+			"NonMaxSuppression(float32[1,3,4]{0,0,2,2,2,2,0,0.5,5,5,6,6}, " +
+				"float32[1,1,3]{0.5,0.9,0.1}, int64[]{9}, float32[]{0.7})",
 			"int64[2,3]{0,0,1,0,0,2}",
 		},
 	},
@@ -178,7 +186,8 @@ var examples = map[string][]example{
 		{`RegexMatch<Pattern="a|ab">(string[3]{"ab","abc","ba"})`, "bool[3]{1,0,0}"},
 		{`Cast<To=string>(float32[2]{0.1,-Inf})`, `string[2]{"0.1","-INF"}`},
 		{`Cast<To=int64>(string[2]{"9007199254740993","1e2"})`, "int64[2]{9007199254740993,100}"},
-		{"CountNGrams<Lengths=[1,2], Columns=[1,0], Width=2, MaxSkip=1>(int64[4]{7,7,8,7}, int64[3]{7,7,8})", "float32[2]{2,3}"},
+		{"CountNGrams<Lengths=[1,2], Columns=[1,0], Width=2, MaxSkip=1>(int64[4]{7,7,8,7}, int64[3]{7,7,8})",
+			"float32[2]{2,3}"},
 	},
 	"composites": {
 		{"Softmax(float16[2]{60000,60000})", "float16[2]{0.5,0.5}"},
@@ -212,7 +221,8 @@ func (c example) check(t *testing.T, saturate bool) {
 		for _, few := range []int{0, 1, math.MaxInt} {
 			g, inputs := lifted(t, graphOf(t, c.node, len(want)), few)
 			for _, plain := range []bool{true, false} {
-				requireSame(t, run(t, newEngine(t, g, cpu_fallback.Options{Plain: plain, Saturate: saturate}), inputs...), want)
+				requireSame(t, run(t, newEngine(t, g, cpu_fallback.Options{Plain: plain, Saturate: saturate}),
+					inputs...), want)
 			}
 		}
 	})
@@ -243,7 +253,8 @@ func TestBadValuesAreErrorsThatNameTheNode(t *testing.T) {
 		{"GatherND(" + six + ", int64[2]{0,-9223372036854775808})", "out of range for size 3"},
 		{"ScatterND(" + abc + ", int64[1]{7}, float32[]{0})", "index 7 is out of range"},
 		{`Pad<Mode="edge">(float32[0]{}, int64[2]{1,0})`, "nothing of axis 0"},
-		{"RoiAlign<Height=1, Width=1, Scale=1>(float32[1,1,1,1]{0}, float32[1,4]{0,0,1,1}, int64[1]{1})", "batch index 1"},
+		{"RoiAlign<Height=1, Width=1, Scale=1>(float32[1,1,1,1]{0}, float32[1,4]{0,0,1,1}, int64[1]{1})",
+			"batch index 1"},
 		{`Cast<To=float32>(string[1]{"many"})`, `"many" is not a number`},
 	} {
 		g, inputs := lifted(t, graphOf(t, c.node, 1), math.MaxInt)
@@ -270,9 +281,11 @@ func TestConvolutionSumsByChannelBlocks(t *testing.T) {
 	x, w := make([]float32, 17*2), make([]float32, 17*2)
 	x[0], x[1], x[32] = 1<<24, -(1 << 24), 1
 	w[0], w[1], w[32] = 1, 1, 1
-	text := "graph(%x: float32[1,17,2], %w: float32[1,17,2]) { %y = Conv<" + unit1 + ", Pads=[0,0], Groups=1>(%x, %w) return %y }"
+	text := "graph(%x: float32[1,17,2], %w: float32[1,17,2]) { %y = Conv<" + unit1 +
+		", Pads=[0,0], Groups=1>(%x, %w) return %y }"
 	for _, plain := range []bool{true, false} {
-		got := run(t, engineFor(t, text, cpu_fallback.Options{Plain: plain}), tensor.Of(x, 1, 17, 2), tensor.Of(w, 1, 17, 2))
+		got := run(t, engineFor(t, text, cpu_fallback.Options{Plain: plain}), tensor.Of(x, 1, 17, 2),
+			tensor.Of(w, 1, 17, 2))
 		requireSame(t, got, literals(t, "float32[1,1,1]{1}"))
 	}
 }

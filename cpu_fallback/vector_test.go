@@ -193,7 +193,9 @@ func (s *sketch) chains(x *ir.Value, operators int) {
 }
 
 func TestChainsMatchPlain(t *testing.T) {
-	matchesPlain(t, 700, func(s *sketch) { s.chains(s.input(oneOf(s, chainTypes...), s.shape()), oneOf(s, 1, 3, 6, 20)) })
+	matchesPlain(t, 700, func(s *sketch) {
+		s.chains(s.input(oneOf(s, chainTypes...), s.shape()), oneOf(s, 1, 3, 6, 20))
+	})
 }
 
 func TestShortRowsMatchPlain(t *testing.T) {
@@ -208,7 +210,8 @@ func TestComparisonsOfIntegersMatchPlain(t *testing.T) {
 	matchesPlain(t, 60, func(s *sketch) {
 		s.inputs = append(s.inputs, tensor.Of(near, len(near), 1))
 		operands := []*ir.Value{
-			s.Input("x", ir.TypeOf(tensor.Of(near, len(near), 1))), ir.Const(tensor.Of([]int32{oneOf(s, near...), 1}, 2)),
+			s.Input("x", ir.TypeOf(tensor.Of(near, len(near), 1))),
+			ir.Const(tensor.Of([]int32{oneOf(s, near...), 1}, 2)),
 		}
 		s.Shuffle(2, func(i, j int) { operands[i], operands[j] = operands[j], operands[i] })
 		s.Output("y", s.Add(oneOf(s, ops.Equal, ops.Less, ops.LessEqual), operands...))
@@ -237,7 +240,8 @@ func TestTablesOfScalarFunctionsMatchPlain(t *testing.T) {
 func TestTablesMatchPlain(t *testing.T) {
 	matchesPlain(t, 60, func(s *sketch) {
 		s.numbersOnly = true
-		s.chains(s.input(oneOf(s, tensor.Float16, tensor.Float16, tensor.BFloat16, tensor.Int8), []int{3, 1367}), oneOf(s, 3, 12))
+		s.chains(s.input(oneOf(s, tensor.Float16, tensor.Float16, tensor.BFloat16, tensor.Int8), []int{3, 1367}),
+			oneOf(s, 3, 12))
 	})
 }
 
@@ -264,7 +268,8 @@ func TestTransposesMatchPlain(t *testing.T) {
 
 func TestResizesMatchPlain(t *testing.T) {
 	matchesPlain(t, 150, func(s *sketch) {
-		x := s.input(oneOf(s, tensor.Float16, tensor.Float32), []int{2, oneOf(s, 3, 8), oneOf(s, 4, 9), oneOf(s, 2, 16, 21)})
+		x := s.input(oneOf(s, tensor.Float16, tensor.Float32),
+			[]int{2, oneOf(s, 3, 8), oneOf(s, 4, 9), oneOf(s, 2, 16, 21)})
 		scales := make([]float32, x.Rank())
 		for axis := range scales {
 			scales[axis] = oneOf[float32](s, 1, 1, 1, 2, 0.6, 1.7)

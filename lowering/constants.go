@@ -46,7 +46,8 @@ func (p *policy) unfit(v *ir.Value) bool {
 	}
 	_, vanishing := p.limits()
 	elements := tensor.Data[float32](v.Const)
-	return len(elements) == 1 && elements[0] != 0 && magnitude(elements[0]) <= vanishing || p.extremesOf(v.Const).overflows
+	return len(elements) == 1 && elements[0] != 0 && magnitude(elements[0]) <= vanishing ||
+		p.extremesOf(v.Const).overflows
 }
 
 // withLimits replaces float32's largest and lowest values by the narrow type's.

@@ -58,7 +58,8 @@ func (e emitter) loop(s *ir.Site) []*ir.Value {
 	}
 	state = e.while(state, goesOn, func(e emitter, state []*ir.Value) []*ir.Value {
 		results := s.Body(0)(e.b, slices.Concat(state[:1], state[2:2+carried]))
-		next := slices.Concat([]*ir.Value{e.add(ops.Add, state[0], ir.Int(1)), e.scalar(results[0])}, results[1:1+carried])
+		next := slices.Concat([]*ir.Value{e.add(ops.Add, state[0], ir.Int(1)), e.scalar(results[0])},
+			results[1:1+carried])
 		for i, stack := range stacks {
 			next = append(next, stack.push(e, state, results[1+carried+i])...)
 		}

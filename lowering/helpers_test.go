@@ -168,7 +168,8 @@ func snippet(t testing.TB, text string, open bool, random *rand.Rand) (*ir.Graph
 		if given != "" {
 			value = irtest.Parse(t, "graph() { return "+match[1:]+" }").Outputs[0].Const
 		} else {
-			value = randomTensor(random, irtest.Parse(t, "graph(%x: "+dtype+"["+sizes+"]) { return %x }").Inputs[0].Type)
+			value = randomTensor(random,
+				irtest.Parse(t, "graph(%x: "+dtype+"["+sizes+"]) { return %x }").Inputs[0].Type)
 		}
 		if mark == "#" {
 			return literal(value)
@@ -176,7 +177,8 @@ func snippet(t testing.TB, text string, open bool, random *rand.Rand) (*ir.Graph
 		if open && given == "" {
 			sizes = regexp.MustCompile(`\d+`).ReplaceAllString(sizes, "n$0")
 		}
-		inputs, declared = append(inputs, value), append(declared, fmt.Sprintf("%%in%d: %s[%s]", len(inputs), dtype, sizes))
+		inputs, declared = append(inputs, value), append(declared, fmt.Sprintf("%%in%d: %s[%s]",
+			len(inputs), dtype, sizes))
 		return fmt.Sprintf("%%in%d", len(inputs)-1)
 	})
 	g := irtest.Parse(t, "graph("+strings.Join(declared, ", ")+") {\n"+text+"\n}")

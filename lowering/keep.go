@@ -33,7 +33,8 @@ func CheckKeep(entries []string, nodes []ir.Origin) error {
 		if len(mistakes) == maxMistakes {
 			return errors.Join(append(mistakes, errors.New("and more"))...)
 		}
-		mistakes = append(mistakes, fault.Invalid("keep-dtype: %q names no node of the model%s", entry, hint(entry, known)))
+		mistakes = append(mistakes, fault.Invalid("keep-dtype: %q names no node of the model%s",
+			entry, hint(entry, known)))
 	}
 	return errors.Join(mistakes...)
 }
@@ -87,7 +88,8 @@ func resolveKeep(entries []string, nodes []Placement) (kept map[ir.Origin]bool, 
 			origins = inside[entry]
 		}
 		if origins == nil {
-			warnings = append(warnings, fmt.Sprintf("keep-dtype: %q has no effect: the optimised model has no such node", entry))
+			warnings = append(warnings,
+				fmt.Sprintf("keep-dtype: %q has no effect: the optimised model has no such node", entry))
 		}
 		for _, origin := range origins {
 			kept[origin] = true

@@ -39,7 +39,8 @@ func (e emitter) squeeze(x, axes *ir.Value) *ir.Value {
 	case axes.Count().Is(0):
 		return x
 	case !axes.Count().Static():
-		decline("give the axes a fixed length", "the axes may be none, and GE's Squeeze then drops every axis of size 1")
+		decline("give the axes a fixed length",
+			"the axes may be none, and GE's Squeeze then drops every axis of size 1")
 	case !known:
 		return e.ge("SqueezeV3", nil, x, e.longs(axes))
 	}

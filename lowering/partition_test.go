@@ -10,14 +10,16 @@ import (
 // In these graphs a round trip through float8 stands for a node that only the host runs.
 func TestPartitions(t *testing.T) {
 	onHost := func(result, operand string) string {
-		return result + "8 = Cast<To=float8e4m3fn>(" + operand + ")\n" + result + " = Cast<To=float32>(" + result + "8)\n"
+		return result + "8 = Cast<To=float8e4m3fn>(" + operand + ")\n" + result + " = Cast<To=float32>(" +
+			result + "8)\n"
 	}
 	product := func(result, operand string) string {
 		return result + " = MatMul(" + operand + ", #float32[4,4])\n"
 	}
 	const x = "float32[2,4]"
 	for name, c := range map[string]struct{ text, parts, reason string }{
-		"host in the middle": {product("%a", x) + onHost("%b", "%a") + product("%y", "%b") + "return %y", "DHD", "float8"},
+		"host in the middle": {product("%a", x) + onHost("%b", "%a") + product("%y", "%b") + "return %y",
+			"DHD", "float8"},
 		"host nodes side by side share a part": {
 			product("%a", x) + onHost("%b", "%a") + product("%c", "%a") + onHost("%d", "%c") +
 				"%e = Add(%b, %d)\n" + product("%y", "%e") + "return %y", "DHD", "float8",
@@ -27,7 +29,8 @@ func TestPartitions(t *testing.T) {
 			"DHD", "float8",
 		},
 		"the host goes first where that saves a part": {
-			product("%a", x) + onHost("%b", x) + "%c = Add(%a, %b)\n" + product("%y", "%c") + "return %y", "HD", "float8",
+			product("%a", x) + onHost("%b", x) + "%c = Add(%a, %b)\n" + product("%y", "%c") + "return %y",
+			"HD", "float8",
 		},
 		"an island stays on the host": {
 			onHost("%a", x) + "%b = Neg(%a)\n" + onHost("%y", "%b") + "return %y", "H", "too little work",

@@ -101,7 +101,8 @@ func TestAllowNarrowsOnlyToReachTheAICore(t *testing.T) {
 	}
 	got, result = simulated(t, text, options(t, inference, lowering.AllowFP16))
 	if got[0] != 2048 || result.Nodes[0].AICPU != nil || got[1] != 2049 {
-		t.Errorf("got %v with %v on the AI CPU, want [2048 2049] and the pool on the AI Core", got, result.Nodes[0].AICPU)
+		t.Errorf("got %v with %v on the AI CPU, want [2048 2049] and the pool on the AI Core",
+			got, result.Nodes[0].AICPU)
 	}
 }
 

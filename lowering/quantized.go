@@ -81,7 +81,8 @@ func (e emitter) quantizedMatMul(op ops.MatMul, n *ir.Node) *ir.Value {
 		return e.swapLast(e.add(ops.Expand{}, v, ir.Ints(1, 1)))
 	}
 	if a.zero != nil {
-		bias = e.less(bias, turned(a.zero, op.TransposeA), turned(e.centredSum(b.values, b.zero, bInner), op.TransposeB))
+		bias = e.less(bias, turned(a.zero, op.TransposeA),
+			turned(e.centredSum(b.values, b.zero, bInner), op.TransposeB))
 	}
 	y := e.add(op, a.values, b.values, bias)
 	if b.zero != nil {

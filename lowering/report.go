@@ -111,7 +111,8 @@ func explain(n, outer *ir.Node, s *side, declined map[ir.Origin]*refusal) *refus
 			advice: "it follows once the nodes beside it run on the device",
 		}
 	case n == outer:
-		return &refusal{reason: fmt.Sprintf("its body holds %v, which runs on the host", s.cause), advice: followsOthers}
+		return &refusal{reason: fmt.Sprintf("its body holds %v, which runs on the host",
+			s.cause), advice: followsOthers}
 	}
 	return &refusal{reason: fmt.Sprintf("it is inside %v, which runs on the host", outer.Origin), advice: followsOthers}
 }

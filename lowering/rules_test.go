@@ -165,7 +165,8 @@ func reductionCases() []exactCase {
 		cases = append(cases,
 			exactCase{"float32 int32", `ScatterElements<Axis=1, Combine="` + combine + `">` +
 				`(T[2,4], $int64[2,2]{3,-1,3,1}, T[2,2])`},
-			exactCase{"float32 int32", `ScatterND<Combine="` + combine + `">(T[2,3,2], $int64[3,2]{1,-1,0,1,1,2}, T[3,2])`})
+			exactCase{"float32 int32",
+				`ScatterND<Combine="` + combine + `">(T[2,3,2], $int64[3,2]{1,-1,0,1,1,2}, T[3,2])`})
 	}
 	return cases
 }
@@ -340,7 +341,8 @@ func TestFailuresSurvive(t *testing.T) {
 		"ScatterND(float32[3,4], $int64[1,1]{-4}, float32[1,4])",
 		`ScatterND<Combine="Mul">(float32[2,3], $int64[1,2]{0,3}, float32[1])`,
 		"GatherND<BatchDims=1>(float32[2,3], $int64[2,1]{0,3})",
-		"%y = If($bool[]{0}) () { return float32[2] } () { %bad = Reshape(float32[3], int64[1]{2}) return %bad } return %y",
+		"%y = If($bool[]{0}) () { return float32[2] } " +
+			"() { %bad = Reshape(float32[3], int64[1]{2}) return %bad } return %y",
 	} {
 		g, inputs := snippet(t, text, false, seeded(1))
 		opts := options(t, a2, lowering.Origin)

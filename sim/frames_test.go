@@ -65,11 +65,14 @@ func TestRefEnterInEachTypeOnEachFamily(t *testing.T) {
 			continue
 		}
 		seen[chip.Family] = true
-		for dtype := range strings.FieldsSeq("float16 float32 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64") {
+		const dtypes = "float16 float32 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64"
+		for dtype := range strings.FieldsSeq(dtypes) {
 			graph := typed(inPlace, dtype)
 			requireKernels(t, graph, chip)
-			requireOutputs(t, graph, chip.Name, typed("int32[]{4} T[2]{1,7}", dtype), typed("T[2]{5,35} T[2]{5,35}", dtype))
-			requireOutputs(t, graph, chip.Name, typed("int32[]{0} T[2]{1,7}", dtype), typed("T[2]{1,7} T[2]{1,7}", dtype))
+			requireOutputs(t, graph, chip.Name, typed("int32[]{4} T[2]{1,7}", dtype),
+				typed("T[2]{5,35} T[2]{5,35}", dtype))
+			requireOutputs(t, graph, chip.Name, typed("int32[]{0} T[2]{1,7}", dtype),
+				typed("T[2]{1,7} T[2]{1,7}", dtype))
 		}
 		flips := typed(strings.Replace(inPlace, "write = AssignAdd(switch:1, step)",
 			"not = LogicalNot(switch:1)\nwrite = Assign(switch:1, not)", 1), "bool")
@@ -259,7 +262,8 @@ func TestMalformedFramesAreRefusedByName(t *testing.T) {
 		{"RefEnter<frame_name=loop ", "RefEnter<", "ref", "frame_name is missing"},
 		{"RefEnter<frame_name=loop ", "RefEnter<frame_name= ", "ref", "frame_name is missing"},
 		{" is_constant=false>(set)", ">(set)", "ref", "is_constant is missing"},
-		{"RefEnter<frame_name=loop ", "RefEnter<frame_name=other ", "switch", "values cross only through Enter and Exit"},
+		{"RefEnter<frame_name=loop ", "RefEnter<frame_name=other ", "switch",
+			"values cross only through Enter and Exit"},
 		{"T[", "bfloat16[", "ref", "which RefEnter does not take"},
 		{"= LoopCond(", "= Identity(", "loop.start", "has no LoopCond"},
 		{"out = ", "again = LoopCond(loop.less)\nout = ", "again", "may have only one"},
@@ -281,7 +285,8 @@ func TestMalformedFramesAreRefusedByName(t *testing.T) {
 	} {
 		t.Run(c.new, func(t *testing.T) {
 			graph := typed(strings.ReplaceAll(inPlace, c.old, c.new), "float32")
-			_, err := simulate(t.Context(), handmade(t, graph), a2, sim.Options{}, literals(t, "int32[]{1} float32[2]{1,2}")...)
+			_, err := simulate(t.Context(), handmade(t, graph), a2, sim.Options{},
+				literals(t, "int32[]{1} float32[2]{1,2}")...)
 			requireRefusal(t, err, `node "`+c.node+`"`, c.cause)
 		})
 	}

@@ -138,7 +138,8 @@ func edit(n, other *airpb.Node, kind, choice int) {
 		}
 	default:
 		if len(n.Inputs) > 0 {
-			n.Inputs[0] = &airpb.Port{Dtype: int32(at), Shape: &airpb.Shape{Sizes: []int64{1, 2, extreme, 3}[:choice/16%5]}}
+			n.Inputs[0] = &airpb.Port{Dtype: int32(at),
+				Shape: &airpb.Shape{Sizes: []int64{1, 2, extreme, 3}[:choice/16%5]}}
 		}
 	}
 }

@@ -168,7 +168,8 @@ func requireOutputs(t *testing.T, graph, chip, inputs, want string) {
 			for k := range output.Len() {
 				elements = append(elements, output.Float(k))
 			}
-			t.Errorf("%s on %s: output %d is %v %v, want %s", chip, inputs, i, output, elements, strings.Fields(want)[i])
+			t.Errorf("%s on %s: output %d is %v %v, want %s",
+				chip, inputs, i, output, elements, strings.Fields(want)[i])
 		}
 	}
 }

@@ -32,10 +32,13 @@ var goodFiles = []struct {
 }{
 	{"npy scalar", npyFile(1, "<f4", "False", "()", "\x00\x00\x80\x3f"), Named{"", Of([]float32{1})}},
 	{"npy big-endian", npyFile(2, ">i2", "False", "(2L,)", "\x01\x02\xff\xfe"), Named{"", Of([]int16{258, -2}, 2)}},
-	{"npy complex", npyFile(1, ">c8", "False", "()", "\x3f\x80\x00\x00\x40\x00\x00\x00"), Named{"", Of([]complex64{1 + 2i})}},
-	{"npy column-major", npyFile(3, "|u1", "True", "(2, 1, 3)", "\x01\x04\x02\x05\x03\x06"), Named{"", Of([]uint8{1, 2, 3, 4, 5, 6}, 2, 1, 3)}},
+	{"npy complex", npyFile(1, ">c8", "False", "()", "\x3f\x80\x00\x00\x40\x00\x00\x00"),
+		Named{"", Of([]complex64{1 + 2i})}},
+	{"npy column-major", npyFile(3, "|u1", "True", "(2, 1, 3)", "\x01\x04\x02\x05\x03\x06"),
+		Named{"", Of([]uint8{1, 2, 3, 4, 5, 6}, 2, 1, 3)}},
 	{"npy bool", npyFile(1, "|b1", "False", "(2,)", "\x00\x07"), Named{"", Of([]bool{false, true}, 2)}},
-	{"npy unicode", npyFile(1, "<U2", "False", "(1,)", "\xe9\x00\x00\x00\x00\x00\x00\x00"), Named{"", Of([]string{"é"}, 1)}},
+	{"npy unicode", npyFile(1, "<U2", "False", "(1,)", "\xe9\x00\x00\x00\x00\x00\x00\x00"),
+		Named{"", Of([]string{"é"}, 1)}},
 	{"npy bytes", npyFile(1, "|S2", "False", "(2,)", "abc\x00"), Named{"", Of([]string{"ab", "c"}, 2)}},
 	{"npy empty", npyFile(1, "<f8", "True", "(0, 3)", ""), Named{"", New(Float64, 0, 3)}},
 	{"pb raw", []byte("\x08\x01\x10\x01\x42\x01x\x4a\x04\x00\x00\x80\x3f"), Named{"x", Of([]float32{1}, 1)}},
@@ -43,7 +46,8 @@ var goodFiles = []struct {
 	{"pb uint2 in int32_data", []byte("\x08\x03\x10\x19\x2a\x01\x1b"), Named{"", narrow(Uint2, 3, 2, 1)}},
 	{"pb float16 in int32_data", []byte("\x08\x01\x10\x0a\x2a\x02\x80\x78"), Named{"", narrow(Float16, 1)}},
 	{"pb uint32 in uint64_data", []byte("\x10\x0c\x5a\x01\x07"), Named{"", Of([]uint32{7})}},
-	{"pb sequence", []byte("\x0a\x01s\x10\x01\x1a\x05\x10\x02\x4a\x01\x09"), Named{"s", &Sequence{Uint8, []*Tensor{Of([]uint8{9})}}}},
+	{"pb sequence", []byte("\x0a\x01s\x10\x01\x1a\x05\x10\x02\x4a\x01\x09"),
+		Named{"s", &Sequence{Uint8, []*Tensor{Of([]uint8{9})}}}},
 }
 
 func TestDecode(t *testing.T) {
@@ -68,7 +72,8 @@ func TestDecodeNamesTheCause(t *testing.T) {
 		".npz file is t": []byte("PK\x03\x04abc"),
 	} {
 		_, err := Decode(file, nil)
-		if err == nil || !strings.Contains(err.Error(), cause) || !errors.Is(err, fault.ErrInvalid) && !errors.Is(err, fault.ErrUnsupported) {
+		if err == nil || !strings.Contains(err.Error(), cause) ||
+			!errors.Is(err, fault.ErrInvalid) && !errors.Is(err, fault.ErrUnsupported) {
 			t.Errorf("got %v, want %q", err, cause)
 		}
 	}
@@ -77,7 +82,8 @@ func TestDecodeNamesTheCause(t *testing.T) {
 func TestPBRoundTrip(t *testing.T) {
 	one := Of([]float32{1.5}, 1)
 	values := []Value{
-		Of([]string{"a", ""}, 2), Of(make([]float32, 4096), 64, 64), &Sequence{}, &Sequence{Float32, []*Tensor{one, one}},
+		Of([]string{"a", ""}, 2), Of(make([]float32, 4096), 64, 64), &Sequence{},
+		&Sequence{Float32, []*Tensor{one, one}},
 		&Optional{}, &Optional{one}, &Optional{&Sequence{Float32, []*Tensor{one}}},
 	}
 	for dtype := Float32; dtype.Valid(); dtype++ {

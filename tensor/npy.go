@@ -17,7 +17,8 @@ const npyMagic = "\x93NUMPY"
 
 // npyCodes are NumPy's names for the numeric types that it has.
 var npyCodes = [...]string{
-	Bool: "b1", Int8: "i1", Int16: "i2", Int32: "i4", Int64: "i8", Uint8: "u1", Uint16: "u2", Uint32: "u4", Uint64: "u8",
+	Bool: "b1", Int8: "i1", Int16: "i2", Int32: "i4", Int64: "i8", Uint8: "u1", Uint16: "u2",
+	Uint32: "u4", Uint64: "u8",
 	Float16: "f2", Float32: "f4", Float64: "f8", Complex64: "c8", Complex128: "c16", Int2: "",
 }
 
@@ -97,7 +98,8 @@ func decodeNPY(file []byte) (*Tensor, error) {
 		return nil, err
 	}
 	if len(data)/size < count {
-		return nil, fault.Invalid("the .npy file is truncated: it has %d of the %d elements of shape %v", len(data)/size, count, h.shape)
+		return nil, fault.Invalid("the .npy file is truncated: it has %d of the %d elements of shape %v",
+			len(data)/size, count, h.shape)
 	}
 	data = data[:count*size]
 	if h.columnMajor {
@@ -141,9 +143,11 @@ func splitNPY(file []byte) (h npyHeader, data []byte, err error) {
 }
 
 func parseNPYHeader(text string) (npyHeader, error) {
-	descr, order, shape := npyDescr.FindStringSubmatch(text), npyFortran.FindStringSubmatch(text), npyShape.FindStringSubmatch(text)
+	descr, order, shape := npyDescr.FindStringSubmatch(text), npyFortran.FindStringSubmatch(text),
+		npyShape.FindStringSubmatch(text)
 	if descr == nil || order == nil || shape == nil {
-		return npyHeader{}, fault.Invalid("the .npy header %.200q does not describe a plain array", strings.TrimSpace(text))
+		return npyHeader{}, fault.Invalid("the .npy header %.200q does not describe a plain array",
+			strings.TrimSpace(text))
 	}
 	h := npyHeader{bigEndian: descr[1] == ">", kind: descr[2], columnMajor: order[1] == "True"}
 	h.width, _ = strconv.Atoi(descr[3]) // objects have no width
@@ -167,9 +171,11 @@ func (h npyHeader) element() (dtype DType, size, unit int, err error) {
 	case h.kind == "S" && h.width > 0:
 		return String, h.width, 1, nil
 	case h.kind == "O":
-		return 0, 0, 0, fault.Unsupported("the .npy file holds pickled Python objects; convert the array with astype(str) or to a numeric type")
+		return 0, 0, 0, fault.Unsupported("the .npy file holds pickled Python objects; " +
+			"convert the array with astype(str) or to a numeric type")
 	case known < 0:
-		return 0, 0, 0, fault.Unsupported("the .npy file has elements of NumPy type %q; use a .pb file for types that NumPy lacks", code)
+		return 0, 0, 0, fault.Unsupported("the .npy file has elements of NumPy type %q; "+
+			"use a .pb file for types that NumPy lacks", code)
 	case h.kind == "c":
 		return DType(known), h.width, h.width / 2, nil
 	}

@@ -21,7 +21,8 @@ func decodeNPZ(data []byte) ([]Named, error) {
 	allowance := uint64(len(data)) + maxNPZGrowth
 	for _, member := range archive.File {
 		if member.UncompressedSize64 > allowance {
-			return nil, fault.Unsupported("the .npz file expands past the limit of 2 GiB; save it with numpy.savez, uncompressed")
+			return nil, fault.Unsupported("the .npz file expands past the limit of 2 GiB; " +
+				"save it with numpy.savez, uncompressed")
 		}
 		allowance -= member.UncompressedSize64
 	}

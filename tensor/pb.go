@@ -113,7 +113,8 @@ func unmarshalExactly(data []byte, m proto.Message) bool {
 }
 
 func sequenceFromProto(p *onnxpb.SequenceProto) (*Sequence, error) {
-	if kind := p.GetElemType(); kind != onnxpb.ElemKind_TENSOR && kind != onnxpb.ElemKind_UNDEFINED || p.SequenceValues != nil {
+	if kind := p.GetElemType(); kind != onnxpb.ElemKind_TENSOR && kind != onnxpb.ElemKind_UNDEFINED ||
+		p.SequenceValues != nil {
 		return nil, fault.Unsupported("the sequence holds something other than tensors")
 	}
 	s := &Sequence{}

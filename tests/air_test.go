@@ -156,7 +156,8 @@ func TestAirFileIsTheProgram(t *testing.T) {
 			if !bytes.Equal(must(os.ReadFile(first))(t), must(os.ReadFile(second))(t)) {
 				t.Error("two compilations give different files")
 			}
-			if err := cases.SameBits(must(cases.Run(opened, inputs))(t), must(cases.Run(direct, inputs))(t)); err != nil {
+			if err := cases.SameBits(must(cases.Run(opened, inputs))(t),
+				must(cases.Run(direct, inputs))(t)); err != nil {
 				t.Error(err)
 			}
 		})

@@ -107,7 +107,8 @@ func decodeStep(t *testing.T, s *belay.Session, inputs map[string]tensor.Value, 
 		positions[i] = int64(past + i)
 	}
 	total := past + len(tokens)
-	inputs["input_ids"], inputs["position_ids"] = tensor.Of(tokens, 1, len(tokens)), tensor.Of(positions, 1, len(tokens))
+	inputs["input_ids"], inputs["position_ids"] = tensor.Of(tokens, 1, len(tokens)),
+		tensor.Of(positions, 1, len(tokens))
 	inputs["attention_mask"] = tensor.Of(slices.Repeat([]int64{1}, total), 1, total)
 	outputs := must(s.Run(t.Context(), inputs))(t)
 	for _, present := range outputs[1:] {

@@ -149,7 +149,8 @@ func anyOf[T any](d damage, list []T) *T {
 
 func (d damage) number() int64 {
 	return *anyOf(d, []int64{
-		0, 0, 0, 1, 1, 2, 3, 5, -1, -1, -2, -7, 1000, 1 << 20, 1<<31 - 1, 1 << 31, 1 << 40, math.MaxInt64, math.MinInt64,
+		0, 0, 0, 1, 1, 2, 3, 5, -1, -1, -2, -7, 1000, 1 << 20, 1<<31 - 1, 1 << 31, 1 << 40,
+		math.MaxInt64, math.MinInt64,
 	})
 }
 
@@ -181,7 +182,9 @@ func (d damage) graph(g *onnxpb.GraphProto) {
 	case kind < 6:
 		d.tensor(*anyOf(d, g.GetInitializer()))
 	case kind < 8 && input.GetShape() != nil:
-		size := &onnxpb.TensorShapeProto_Dimension{Value: &onnxpb.TensorShapeProto_Dimension_DimValue{DimValue: d.number()}}
+		size := &onnxpb.TensorShapeProto_Dimension{
+			Value: &onnxpb.TensorShapeProto_Dimension_DimValue{DimValue: d.number()},
+		}
 		input.Shape.Dim = resized(d, input.GetShape().GetDim(), size)
 	case kind == 8 && input != nil && d.IntN(3) == 0:
 		input.Shape = nil

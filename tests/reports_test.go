@@ -29,7 +29,8 @@ func TestReportedFaults(t *testing.T) {
 	// Only these round otherwise than the runtime that gave the stored outputs; the rest must have its bits.
 	rounding := map[string]bool{"grouped_deconv_then_batchnorm": true, "softmax_opset11_flattens": true}
 	for _, row := range index(t, "reports", 29) {
-		c, repairable := cases.Case{Dir: filepath.Join("testdata", "reports", row[0])}, strings.Contains(row[1], "repairable")
+		c, repairable := cases.Case{Dir: filepath.Join("testdata", "reports", row[0])},
+			strings.Contains(row[1], "repairable")
 		t.Run(row[0], func(t *testing.T) {
 			var tolerance golden.Tolerance
 			if rounding[row[0]] {

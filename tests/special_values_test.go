@@ -156,7 +156,8 @@ func TestSpecialValuesOfMaxAndMin(t *testing.T) {
 			r.want(op+" of one", r.Add(op, nil, r.given(lane, len(lane))), lane)
 			operands := []string{r.given(specials, n, 1, 1), r.stored([]float64{minusZero}), r.given(specials, n, 1),
 				r.given(lane, 3*n)}
-			r.want(op+" of four", r.Add(op, nil, operands...), tabulate(f, specials, []float64{minusZero}, specials, lane))
+			r.want(op+" of four", r.Add(op, nil, operands...),
+				tabulate(f, specials, []float64{minusZero}, specials, lane))
 		}
 	})
 }

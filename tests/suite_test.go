@@ -118,7 +118,8 @@ func drawsOtherCoins(t *testing.T, c cases.Case, _ map[string]tensor.Value, outp
 
 // dropsOtherElements wants each element dropped or scaled, as the mask says if there is one.
 func dropsOtherElements(t *testing.T, _ cases.Case, inputs map[string]tensor.Value, outputs []tensor.Named) {
-	x, ratio, y := inputs["x"].(*tensor.Tensor), inputs["r"].(*tensor.Tensor).Float(0), outputs[0].Value.(*tensor.Tensor)
+	x, ratio, y := inputs["x"].(*tensor.Tensor), inputs["r"].(*tensor.Tensor).Float(0),
+		outputs[0].Value.(*tensor.Tensor)
 	want := make([]float64, x.Len())
 	for i := range want {
 		kept := y.Float(i) != 0

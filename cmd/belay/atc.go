@@ -16,8 +16,8 @@ func atcCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "atc --model=FILE --framework=5 --output=X --soc_version=CHIP",
 		Short: "Compile a model from a command line of Huawei's atc",
-		Long: `Compile a model from a command line of Huawei's atc. It writes X.belay, and X.om too where CANN is installed.
-Like atc, it refuses a model of which the host would have to run a part.
+		Long: `Compile a model from a command line of Huawei's atc. It writes X.belay, and X.om too where CANN is
+installed. Like atc, it refuses a model of which the host would have to run a part.
 
 Obeyed: --model, --framework (5 and 1), --output, --soc_version, --input_shape, --input_shape_range, --input_format,
 --dynamic_batch_size, --dynamic_image_size, --dynamic_dims, --precision_mode, --precision_mode_v2, --keep_dtype,

@@ -19,9 +19,9 @@ func checkCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check MODEL",
 		Short: "Say what runs on the device, what on the host, and why; or check a safety profile",
-		Long: `Say which nodes a chip runs, which of those land on its slow AI CPU, and which are left to the host, with the
-reason and what to try. Nothing is compiled. The exit code is 1 if a node runs nowhere, or with --no-fallback
-if one runs on the host.
+		Long: `Say which nodes a chip runs, which of those land on its slow AI CPU, and which are left to the host,
+with the reason and what to try. Nothing is compiled. The exit code is 1 if a node runs nowhere, or with
+--no-fallback if one runs on the host.
 
 With --profile sonnx, hold an ONNX model as it is written to the draft of ONNX's safety-related profile instead.
 The exit code is 0 only if it conforms.`,

@@ -14,12 +14,14 @@ import (
 func checkProfile(cmd *cobra.Command, flags *modelFlags, path string, asJSON bool) error {
 	var idle []string
 	cmd.Flags().Visit(func(f *pflag.Flag) {
-		if !slices.Contains([]string{"profile", "json", "strict", "timeout"}, f.Name) && !strings.HasPrefix(f.Name, "max-") {
+		if !slices.Contains([]string{"profile", "json", "strict", "timeout"}, f.Name) &&
+			!strings.HasPrefix(f.Name, "max-") {
 			idle = append(idle, "--"+f.Name)
 		}
 	})
 	if idle != nil {
-		return usagef("--profile checks the model as it is written, for no chip: leave out %s", strings.Join(idle, ", "))
+		return usagef("--profile checks the model as it is written, for no chip: leave out %s",
+			strings.Join(idle, ", "))
 	}
 	model, options, err := flags.open(cmd, path)
 	if err != nil {

@@ -55,7 +55,8 @@ and .air or .om where the model is one device part. A .om file needs CANN.`,
 			return err
 		}
 		if suffix == ".air" && (p.Shapes.Gears != nil || p.Shapes.Ranges != nil) {
-			options.Warn("a .air file holds open sizes, but no gears or ranges: give those to atc too, or write a .belay file")
+			options.Warn("a .air file holds open sizes, but no gears or ranges: " +
+				"give those to atc too, or write a .belay file")
 		}
 		return printCompiled(cmd, p, *output, *asJSON)
 	}

@@ -41,7 +41,8 @@ func demoCommand() *cobra.Command {
 	addPrecisionFlag(cmd, &options.Precision)
 	var backend backendFlags
 	backend.add(cmd)
-	dir := cmd.Flags().String("output-dir", "", "write digits.onnx and images.npy into this `folder`, to try other commands on")
+	dir := cmd.Flags().String("output-dir", "",
+		"write digits.onnx and images.npy into this `folder`, to try other commands on")
 	asJSON := addJSONFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		options.Warn = warner(cmd)
@@ -84,7 +85,8 @@ func runDemo(ctx context.Context, options compiler.Options, where runner.Options
 	if err != nil {
 		return nil, err
 	}
-	_, want, err := classify(ctx, images, compiler.Options{Shapes: options.Shapes}, runner.Options{Threads: where.Threads})
+	_, want, err := classify(ctx, images, compiler.Options{Shapes: options.Shapes},
+		runner.Options{Threads: where.Threads})
 	if err != nil {
 		return nil, err
 	}
@@ -142,7 +144,8 @@ func (r *demoReport) print(out page) error {
 	for _, part := range r.Program.Parts {
 		out.line("  %s: %s", part.Name, part.Operators.String())
 	}
-	out.line("\nRan it on %d digits that it has not seen (backend %s). The first ones:\n", len(r.Predictions), r.Backend)
+	out.line("\nRan it on %d digits that it has not seen (backend %s). The first ones:\n",
+		len(r.Predictions), r.Backend)
 	for _, row := range r.drawing() {
 		out.line("%s", row)
 	}

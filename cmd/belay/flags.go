@@ -43,7 +43,8 @@ func (c choice[T]) Set(text string) error {
 
 // complete offers a flag's values to the shell.
 func complete(cmd *cobra.Command, flag string, words []string) {
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag,
+		cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp)))
 }
 
 func requireFlags(cmd *cobra.Command, names ...string) {

@@ -19,10 +19,14 @@ type imageFlags struct {
 
 func (f *imageFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.size, "image-size", "", "stretch an image to `WxH`; by default to the input's size, where that is fixed")
-	addChoice(cmd, &f.base.Layout, "image-layout", "an image's axes, if the input's shape does not tell", feed.Layouts...)
-	addChoice(cmd, &f.base.Channels, "image-channels", "an image's channels, by default rgb or gray", feed.ChannelOrders...)
-	flags.StringSliceVar(&f.mean, "image-mean", nil, "subtract these `numbers` from pixels of 0 to 255: one, or one for each channel")
+	flags.StringVar(&f.size, "image-size", "",
+		"stretch an image to `WxH`; by default to the input's size, where that is fixed")
+	addChoice(cmd, &f.base.Layout, "image-layout", "an image's axes, if the input's shape does not tell",
+		feed.Layouts...)
+	addChoice(cmd, &f.base.Channels, "image-channels", "an image's channels, by default rgb or gray",
+		feed.ChannelOrders...)
+	flags.StringSliceVar(&f.mean, "image-mean", nil,
+		"subtract these `numbers` from pixels of 0 to 255: one, or one for each channel")
 	flags.StringSliceVar(&f.scale, "image-scale", nil, "then multiply by these `numbers`, such as 1/255")
 }
 

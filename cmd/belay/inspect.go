@@ -18,8 +18,8 @@ func inspectCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "inspect MODEL",
 		Short: "Show a model's inputs, outputs, operators, parts and memory",
-		Long: `Show a model's inputs, outputs, operators, parts and memory. An ONNX model is shown as it is once optimised,
-under its own operators' names; with --soc, as it is once compiled for that chip.
+		Long: `Show a model's inputs, outputs, operators, parts and memory. An ONNX model is shown as it is once
+optimised, under its own operators' names; with --soc, as it is once compiled for that chip.
 
 For a chip it adds each node's operations, the cube's work on padding, and a lower bound on its time at the chip's
 peak rates. That is no prediction: a card takes longer, often many times longer.`,
@@ -91,7 +91,8 @@ func (t tally) String() string {
 }
 
 func inspectProgram(p *program.Program) (inspection, error) {
-	r := inspection{Chip: p.Chip, Precision: p.Precision, Inputs: p.Inputs, Outputs: p.Outputs, Shapes: p.Shapes, target: target(p)}
+	r := inspection{Chip: p.Chip, Precision: p.Precision, Inputs: p.Inputs, Outputs: p.Outputs,
+		Shapes: p.Shapes, target: target(p)}
 	for _, part := range p.Parts {
 		g, err := part.Graph()
 		if err != nil {

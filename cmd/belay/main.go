@@ -118,7 +118,8 @@ func supervise(cmd *cobra.Command, timeout time.Duration, work func() error) err
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	if timeout > 0 {
-		ctx, stop = context.WithTimeoutCause(ctx, timeout, fault.Unsupported("past the limit of %v set by --timeout", timeout))
+		ctx, stop = context.WithTimeoutCause(ctx, timeout, fault.Unsupported("past the limit of %v set by --timeout",
+			timeout))
 		defer stop()
 	}
 	cmd.SetContext(ctx)

@@ -40,12 +40,15 @@ func gearFlagName(kind program.GearKind) string { return strings.ReplaceAll(stri
 // addReading adds the flags that apply before a chip is chosen.
 func (f *modelFlags) addReading(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.inputShape, "input-shape", "", "the inputs' `shapes`, as in atc: \"a:1,3,224,224;b:1~8,-1;scalar:\"")
-	flags.StringArrayVar(&f.base.Outputs, "cut", nil, "make this `tensor`, or node:index, an output in place of the model's own; may be repeated")
+	flags.StringVar(&f.inputShape, "input-shape", "",
+		"the inputs' `shapes`, as in atc: \"a:1,3,224,224;b:1~8,-1;scalar:\"")
+	flags.StringArrayVar(&f.base.Outputs, "cut", nil,
+		"make this `tensor`, or node:index, an output in place of the model's own; may be repeated")
 	flags.BoolVar(&f.base.Strict, "strict", false, "refuse a model that needs a repair")
 	flags.IntVar(&f.base.Limits.Nodes, "max-nodes", 0, "raise or lower the limit on nodes")
 	flags.IntVar(&f.base.Limits.Nesting, "max-nesting", 0, "the same for the depth of subgraphs and functions")
-	flags.Var((*sizeFlag)(&f.base.Limits.Expansion), "max-expansion", "the same for what sparse tensors and archives expand to")
+	flags.Var((*sizeFlag)(&f.base.Limits.Expansion), "max-expansion",
+		"the same for what sparse tensors and archives expand to")
 	flags.Var((*sizeFlag)(&f.base.Limits.Tensor), "max-tensor", "the same for one tensor")
 }
 
@@ -56,7 +59,8 @@ func (f *modelFlags) add(cmd *cobra.Command) {
 	addChipFlag(cmd, &f.base.Chip, "", "; by default a program's own, else "+soc.Default)
 	addPrecisionFlag(cmd, &f.base.Precision)
 	flags.StringVar(&f.keepFile, "keep-dtype", "", "a `file` of nodes that keep their type, in atc's format")
-	flags.StringVar(&f.aippFile, "insert-op-conf", "", "an AIPP configuration `file`, in atc's format: the program then takes images")
+	flags.StringVar(&f.aippFile, "insert-op-conf", "",
+		"an AIPP configuration `file`, in atc's format: the program then takes images")
 	flags.BoolVar(&f.base.NoFallback, "no-fallback", false, "refuse a model of which the host would run a part")
 	f.controlFlow = "while"
 	addChoice(cmd, &f.controlFlow, "control-flow", "the form of loops on the device", "while", "frames")

@@ -79,14 +79,16 @@ func (f *optFlags) onlyRepairs() bool { return slices.Equal(f.passes, []string{c
 func (f *optFlags) validate(cmd *cobra.Command) error {
 	anyOf := func(names ...string) bool { return slices.ContainsFunc(names, cmd.Flags().Changed) }
 	switch {
-	case anyOf("output") && (f.output == "" || slices.Contains(program.Suffixes, strings.ToLower(filepath.Ext(f.output)))):
+	case anyOf("output") &&
+		(f.output == "" || slices.Contains(program.Suffixes, strings.ToLower(filepath.Ext(f.output)))):
 		return fmt.Errorf("-o writes an ONNX model, and %q is no name for one", f.output)
 	case !f.check && anyOf("input", "data", "random-inputs", "max-error"):
 		return errors.New("inputs and --max-error are for --check")
 	case !(f.maxError >= 0):
 		return fmt.Errorf("--max-error is %g, want 0 or more", f.maxError)
 	case f.onlyRepairs() && anyOf("output") && anyOf("input-shape", "cut"):
-		return errors.New("--passes repair changes nothing else: for --input-shape or --cut, use --passes repair,shapes")
+		return errors.New("--passes repair changes nothing else: " +
+			"for --input-shape or --cut, use --passes repair,shapes")
 	case *f.asJSON && f.dumps.onStandardOutput():
 		return errors.New("with --json, dumps need --dump-dir")
 	}

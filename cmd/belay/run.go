@@ -64,7 +64,8 @@ func runCommand() *cobra.Command {
 func outputFiles(dir, format string, outputs []tensor.Named) []atomicfile.File {
 	files := make([]atomicfile.File, len(outputs))
 	for i, output := range outputs {
-		files[i] = atomicfile.File{Path: filepath.Join(dir, golden.OutputName(i, format)), Write: func(w io.Writer) error {
+		path := filepath.Join(dir, golden.OutputName(i, format))
+		files[i] = atomicfile.File{Path: path, Write: func(w io.Writer) error {
 			t, plain := output.Value.(*tensor.Tensor)
 			switch {
 			case format == "pb":

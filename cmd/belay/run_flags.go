@@ -27,7 +27,8 @@ type inputFlags struct {
 func (f *inputFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.files, "input", nil,
-		"an input, as `NAME=FILE` (.npy, .npz, .pb, .bin, .png or .jpg); a NAME that is plain may be left out; may be repeated")
+		"an input, as `NAME=FILE` (.npy, .npz, .pb, .bin, .png or .jpg); "+
+			"a NAME that is plain may be left out; may be repeated")
 	flags.StringVar(&f.data, "data", "", "a `folder` of input_0.pb, input_1.pb and so on, as in ONNX's test data")
 	flags.BoolVar(&f.random, "random-inputs", f.random, "make up the inputs that are not given")
 	flags.Uint64Var(&f.seed, "seed", 0, "the seed of made-up inputs")

@@ -23,7 +23,8 @@ const defaultTop = 5
 
 func (f *topFlags) add(cmd *cobra.Command) {
 	cmd.Flags().UintVar(&f.count, "top", 0, "show the `k` largest scores of each sample")
-	cmd.Flags().StringVar(&f.labelsFile, "labels", "", "a `file` that names the classes, one on each line; implies --top 5")
+	cmd.Flags().StringVar(&f.labelsFile, "labels", "",
+		"a `file` that names the classes, one on each line; implies --top 5")
 }
 
 func (f *topFlags) read() (err error) {
@@ -59,7 +60,8 @@ func (f *topFlags) rank(outputs []tensor.Named, summaries []summary) error {
 		}
 	}
 	if f.labelsFile != "" && !slices.ContainsFunc(summaries, func(s summary) bool { return s.Top != nil }) {
-		return fault.Invalid("%s has %s, and no output has as many classes: %v", f.labelsFile, counted(len(f.labels), "label"), found)
+		return fault.Invalid("%s has %s, and no output has as many classes: %v",
+			f.labelsFile, counted(len(f.labels), "label"), found)
 	}
 	return nil
 }

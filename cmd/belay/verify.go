@@ -16,8 +16,8 @@ func verifyCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "verify MODEL --golden DIR",
 		Short: "Run a model, and compare its outputs with stored ones",
-		Long: `Run a model, and compare its outputs with those stored in a folder: bit for bit, unless a tolerance is given.
-The folder is one that --update wrote, or any that holds output_0.npy or output_0.pb and so on.
+		Long: `Run a model, and compare its outputs with those stored in a folder: bit for bit, unless a tolerance is
+given. The folder is one that --update wrote, or any that holds output_0.npy or output_0.pb and so on.
 If --update was given --digests, a failure names the first node whose result differs.`,
 		Example: `  belay verify model.belay --data test_data_set_0 --golden golden --update
   belay verify model.belay --data test_data_set_0 --golden golden

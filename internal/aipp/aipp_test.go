@@ -67,10 +67,12 @@ func TestSteps(t *testing.T) {
 		{"cropped to the model's size", "input_format: RGB888_U8 src_image_size_w: 2 src_image_size_h: 1 crop: true " +
 			"load_start_pos_w: 1", "float32[1,3,1,1]", rgb, []float64{40, 50, 60}},
 		{"padded last", "input_format: RGB888_U8 src_image_size_w: 2 src_image_size_h: 1 mean_chn_0: 1 padding: true " +
-			"left_padding_size: 1 bottom_padding_size: 1 padding_value: 7", "float32[1,1,2,3]", rgb, []float64{7, 9, 39, 7, 7, 7}},
+			"left_padding_size: 1 bottom_padding_size: 1 padding_value: 7", "float32[1,1,2,3]",
+			rgb, []float64{7, 9, 39, 7, 7, 7}},
 		{"sizes count only when switched on", "input_format: RGB888_U8 crop_size_w: 1 left_padding_size: 3",
 			"float32[1,1,1,2]", rgb, []float64{10, 40}},
-		{"a model in NHWC", "input_format: YUV400_U8", "float32[1,6,1,1]", rgb.Reshape(1, 6, 1, 1), []float64{10, 20, 30, 40, 50, 60}},
+		{"a model in NHWC", "input_format: YUV400_U8", "float32[1,6,1,1]", rgb.Reshape(1, 6, 1, 1),
+			[]float64{10, 20, 30, 40, 50, 60}},
 		{"NHWC, as too many channels rule out NCHW", "input_format: RGB888_U8", "float32[1,4,1,1]", tensor.Of(
 			[]uint8{1, 0, 0, 2, 0, 0, 3, 0, 0, 4, 0, 0}, 1, 4, 1, 3), []float64{1, 2, 3, 4}},
 		{"RGBX", "input_format: XRGB8888_U8", "float32[1,3,1,2]", xrgb, []float64{1, 5, 2, 6, 3, 7}},
@@ -78,7 +80,8 @@ func TestSteps(t *testing.T) {
 			"float32[1,3,1,2]", xrgb, []float64{4, 8, 3, 7, 2, 6}},
 		{"NV21", "input_format: YUV420SP_U8 rbuv_swap_switch: true", "float32[1,3,?,?]", nv12,
 			[]float64{16, 81, 145, 235, 240, 240, 240, 240, 90, 90, 90, 90}},
-		// (81, 90, 240) is BT.601's red: B = (298*65 - 516*38) >> 8 = -1, G = (19370 + 3800 - 23296) >> 8 = -1, R = 254.
+		// (81, 90, 240) is BT.601's red: B = (298*65 - 516*38) >> 8 = -1, G = (19370 + 3800 - 23296) >> 8 =
+		// -1, R = 254.
 		{"the default matrix gives BGR", "input_format: YUV420SP_U8 csc_switch: true", "float32[1,3,2,2]", nv12,
 			[]float64{0, 0, 73, 178, 0, 0, 74, 178, 178, 254, 255, 255}},
 		// Y = (660 + 2580 + 750 >> 8) + 16, U = (-380 - 1480 + 3360 >> 8) + 128, V = (1120 - 1880 - 540 >> 8) + 128.
@@ -153,7 +156,8 @@ var refusals = []struct {
 
 func TestRefusals(t *testing.T) {
 	for _, c := range refusals {
-		if _, err := prepend(t, c.text, "float32[1,3,8,8]"); !errors.Is(err, c.kind) || !strings.Contains(err.Error(), c.want) {
+		if _, err := prepend(t, c.text, "float32[1,3,8,8]"); !errors.Is(err, c.kind) ||
+			!strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %v with %q", c.text, err, c.kind, c.want)
 		}
 	}

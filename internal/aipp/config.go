@@ -81,7 +81,8 @@ func (s step) check() error {
 	case channels[format] == 0:
 		return fault.Unsupported("input_format %v is not supported, want %s", format, formatNames)
 	case s.GetResize() || s.GetSingleLineMode() || s.GetSupportRotation():
-		return fault.Unsupported("resize, single_line_mode and support_rotation are not supported: Huawei lists them as reserved")
+		return fault.Unsupported("resize, single_line_mode and support_rotation are not supported: " +
+			"Huawei lists them as reserved")
 	case s.InputEdgeIdx != nil:
 		return fault.Unsupported("input_edge_idx is not supported: AIPP applies to every use of the input")
 	case s.GetCscSwitch() && format == aipppb.Step_YUV400_U8:

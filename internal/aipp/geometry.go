@@ -62,14 +62,16 @@ func (s step) span(wanted ir.Dim, letter, front, back string) span {
 	if source == 0 {
 		source = size
 	}
-	ir.Require(!s.subsampled() || source%2 == 0, "src_image_size_%s is %d, and YUV420SP_U8 needs an even one", letter, source)
+	ir.Require(!s.subsampled() || source%2 == 0, "src_image_size_%s is %d, and YUV420SP_U8 needs an even one",
+		letter, source)
 	kept := source
 	if s.GetCrop() {
 		if sp.start, sp.length = field("load_start_pos_"), field("crop_size_"); sp.length == 0 {
 			sp.length = size - sp.before - sp.after
 		}
 		ir.Require(sp.length > 0 && sp.start+sp.length <= source,
-			"a crop of %d from load_start_pos_%s %d does not fit src_image_size_%[2]s %[4]d", sp.length, letter, sp.start, source)
+			"a crop of %d from load_start_pos_%s %d does not fit src_image_size_%[2]s %[4]d",
+			sp.length, letter, sp.start, source)
 		kept = sp.length
 	}
 	ir.Require(sp.before+kept+sp.after == size,

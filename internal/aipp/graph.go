@@ -63,7 +63,8 @@ func (c *Config) ModelIsChannelsLast(inputs []program.Port) (bool, error) {
 		layouts[s.channelsLast] = true
 	}
 	if len(layouts) > 1 {
-		return false, fault.Unsupported("AIPP prepares both NCHW and NHWC inputs, and atc takes one --input_format for all")
+		return false,
+			fault.Unsupported("AIPP prepares both NCHW and NHWC inputs, and atc takes one --input_format for all")
 	}
 	return layouts[true], err
 }
@@ -157,7 +158,8 @@ func (s step) channelOrder() []int {
 	return order
 }
 
-// convertColours is matrix·(x - input_bias) >> 8 from YUV, and (matrix·x >> 8) + output_bias from RGB, kept within a byte.
+// convertColours is matrix·(x - input_bias) >> 8 from YUV, and (matrix·x >> 8) + output_bias from RGB, kept
+// within a byte.
 func (s step) convertColours(b *ir.Builder, x *ir.Value) *ir.Value {
 	const scale = 256
 	vector := func(values []float64) *ir.Value { return ir.Const(tensor.FromFloats(tensor.Int32, values, 3)) }

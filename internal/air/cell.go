@@ -83,8 +83,10 @@ func (g *graph) findCells(order []*node) {
 	for _, n := range order {
 		if n.writesOperand() {
 			owner := o.of(n.operands[0])
-			n.require(!owner.isConstant(), "it writes to the constant %q; write to a Variable or a TensorMove of it", owner)
-			n.require(owner.kind != "Enter", "it writes to %q, which passes a copy into %v; use RefEnter", owner, owner.frame)
+			n.require(!owner.isConstant(), "it writes to the constant %q; write to a Variable or a TensorMove of it",
+				owner)
+			n.require(owner.kind != "Enter", "it writes to %q, which passes a copy into %v; use RefEnter",
+				owner, owner.frame)
 			n.write(g.cellAt(owner))
 			if flag := g.cells[port{owner.node, initialisedFlag}]; flag != nil {
 				n.write(flag)

@@ -45,8 +45,8 @@ func Encode(g *ir.Graph, options Options) ([]byte, Weights, error) {
 	}
 	weights := e.moveWeightsOut()
 	if size := proto.Size(e.model); size > math.MaxInt32 {
-		return nil, nil, fault.Unsupported("the graph takes %d bytes without its weights, past the 2 GiB of a .air file",
-			size)
+		return nil, nil, fault.Unsupported(
+			"the graph takes %d bytes without its weights, past the 2 GiB of a .air file", size)
 	}
 	data, err := proto.Marshal(e.model)
 	if err != nil {

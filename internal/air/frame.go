@@ -152,7 +152,8 @@ func (n *node) locate(sources []port, root *frame) {
 		}
 		p.frame.slotRead = p.frame.slotRead || p.index == 1 && p.closesCycle()
 		first = cmp.Or(first, p)
-		n.require(p.frame == first.frame, "it reads %q from %v and %q from %v; values cross only through Enter and Exit",
+		n.require(p.frame == first.frame,
+			"it reads %q from %v and %q from %v; values cross only through Enter and Exit",
 			first, first.frame, p, p.frame)
 		if part := p.livesIn(); part != header {
 			n.require(n.part == header || n.part == part, "it reads both sides of the Switches of %v", p.frame)
@@ -199,7 +200,8 @@ func (f *frame) addMerge(n *node) bool {
 		return false
 	}
 	entered := slices.ContainsFunc(n.operands, func(p port) bool { return p.kind == "Enter" })
-	n.require(entered && len(n.operands) == 2, "the Merge of a loop needs one Enter and one NextIteration as its inputs")
+	n.require(entered && len(n.operands) == 2,
+		"the Merge of a loop needs one Enter and one NextIteration as its inputs")
 	f.merges = append(f.merges, n)
 	return true
 }

@@ -79,7 +79,8 @@ func (r *builder) call(b *ir.Builder, owner *node, i int, operands []*ir.Value, 
 		ir.Require(0 <= slot && slot < len(operands), "it stands for input %d of %q, which has %d",
 			slot, owner.GetName(), len(operands))
 		if source := owner.operands[slot]; g.cells[port{data, 0}] != nil && source.kind == "Variable" {
-			ir.Abort(fault.Unsupported("a subgraph cannot write to the variable %q; give its new value as a result", source))
+			ir.Abort(fault.Unsupported("a subgraph cannot write to the variable %q; give its new value as a result",
+				source))
 		}
 		return operands[slot]
 	})
@@ -89,7 +90,8 @@ func (r *builder) call(b *ir.Builder, owner *node, i int, operands []*ir.Value, 
 		if !named {
 			slot = k
 		}
-		g.end.require(0 <= slot && slot < len(placed) && placed[slot] == nil, "its input %d stands for result %d", k, slot)
+		g.end.require(0 <= slot && slot < len(placed) && placed[slot] == nil, "its input %d stands for result %d",
+			k, slot)
 		placed[slot] = v
 	}
 	return placed

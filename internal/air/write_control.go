@@ -83,7 +83,9 @@ func (w *writer) failure(op ge.Fail) []wire {
 // fitsFrame reports whether Enter takes all that goes into a While. It does not take bfloat16, for one.
 func fitsFrame(n *ir.Node) bool {
 	allowed := ge.PrototypeOf("Enter").Inputs[0].Types
-	return len(n.Inputs) > 0 && !slices.ContainsFunc(passedTypes(n), func(t ir.Type) bool { return !allowed.Has(t.DType) })
+	return len(n.Inputs) > 0 && !slices.ContainsFunc(passedTypes(n), func(t ir.Type) bool {
+		return !allowed.Has(t.DType)
+	})
 }
 
 // loopState is a value that a frame carries from one iteration to the next.

@@ -228,7 +228,8 @@ func (w *writer) operator(op ge.Op, operands []wire, results []ir.Type) added {
 		switch sizes := port.GetShape().GetSizes(); {
 		case name == "filter":
 			port.Layout = filter
-		case port.GetDtype() != 0 && (name == "bias" || len(sizes) == len(images) || slices.Contains(sizes, unknownRank)):
+		case port.GetDtype() != 0 &&
+			(name == "bias" || len(sizes) == len(images) || slices.Contains(sizes, unknownRank)):
 			port.Layout = images
 		}
 	}

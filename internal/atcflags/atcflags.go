@@ -41,11 +41,13 @@ func Parse(args []string, notice func(string)) (*Command, error) {
 	case values["help"] != "":
 		return nil, flag.ErrHelp
 	case stray != nil:
-		notice(fmt.Sprintf("%q belongs to no flag, and is passed over as atc does; a value with spaces needs quotes", stray))
+		notice(fmt.Sprintf("%q belongs to no flag, and is passed over as atc does; a value with spaces needs quotes",
+			stray))
 	}
 	c := &Command{Model: values["model"], Output: values["output"], values: values}
 	c.Options = compiler.Options{Chip: values["soc_version"], NoFallback: true, Warn: notice}
-	for _, read := range []func() error{c.readOthers, c.readRequired, c.readShapes, c.readPrecision, c.readPorts, c.readAIPP} {
+	for _, read := range []func() error{c.readOthers, c.readRequired, c.readShapes, c.readPrecision,
+		c.readPorts, c.readAIPP} {
 		if err := read(); err != nil {
 			return nil, err
 		}
@@ -61,7 +63,8 @@ func (c *Command) Compile() (*program.Program, *compiler.Model, error) {
 	}
 	var p *program.Program
 	if c.air != (model.Compiled() != nil) {
-		err = fault.Invalid("%s does not suit --framework=%s: 5 is for ONNX, and 1 for .air", c.Model, c.values["framework"])
+		err = fault.Invalid("%s does not suit --framework=%s: 5 is for ONNX, and 1 for .air",
+			c.Model, c.values["framework"])
 	} else {
 		p, err = model.Compile(byDataNode(c.Options, model.Compiled()))
 	}
@@ -129,7 +132,9 @@ func (c *Command) readRequired() error {
 	}
 	switch framework := c.values["framework"]; framework {
 	case "0", "3":
-		return fault.Unsupported("--framework=%s is for %s, and belay takes ONNX (5) and .air (1): export the model to ONNX",
+		return fault.Unsupported("--framework=%s is for %s, and belay takes ONNX (5) and .air (1): "+
+			"export the model to ONNX",
+
 			framework, map[string]string{"0": "Caffe", "3": "TensorFlow"}[framework])
 	case "1", "5":
 		c.air = framework == "1"
@@ -164,7 +169,8 @@ func (c *Command) readShapes() error {
 			return usagef("--%s: %v", name, err)
 		}
 		for _, in := range inputs { // a range takes the place of a shape
-			spec.Inputs = append(slices.DeleteFunc(spec.Inputs, func(old shapes.Input) bool { return old.Name == in.Name }), in)
+			replaced := func(old shapes.Input) bool { return old.Name == in.Name }
+			spec.Inputs = append(slices.DeleteFunc(spec.Inputs, replaced), in)
 		}
 	}
 	gears, err := c.only(string(program.BatchGears), string(program.ImageGears), string(program.DimsGears))

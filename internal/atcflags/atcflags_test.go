@@ -32,18 +32,22 @@ func TestFlags(t *testing.T) {
 	}{
 		{line: "--log|error|--input_format=NCHW|--mode=0|--keep_dtype="},
 		{line: "--input_shape|a:0: [1, -1] ;|--dynamic-batch-size=1,2", want: compiler.Options{Shapes: shapes.Spec{
-			Inputs: []shapes.Input{shapes.Exactly("a:0", []int{1, -1})}, Kind: program.BatchGears, Gears: [][]int{{1}, {2}},
+			Inputs: []shapes.Input{shapes.Exactly("a:0", []int{1, -1})}, Kind: program.BatchGears,
+			Gears: [][]int{{1}, {2}},
 		}}},
 		{line: "--input_shape=a:4|--input_shape_range=a:[1~8]", want: compiler.Options{Shapes: shapes.Spec{
 			Inputs: []shapes.Input{{Name: "a", Sizes: []shapes.Size{{Min: 1, Max: 8}}}},
 		}}},
-		{line: "--precision_mode=force_fp16|--precision_mode=force_fp32", want: compiler.Options{Precision: lowering.CubeFP16}},
+		{line: "--precision_mode=force_fp16|--precision_mode=force_fp32",
+			want: compiler.Options{Precision: lowering.CubeFP16}},
 		{line: "--precision_mode_v2=origin", want: compiler.Options{Precision: lowering.Origin}},
 		{line: "--out_node=b:1; a:0;|--output_type=a:0:FP16|--input_fp16_nodes=x", want: compiler.Options{
-			Outputs: []string{"b:1", "a:0"}, OutputTypes: types{"a:0": tensor.Float16}, InputTypes: types{"x": tensor.Float16},
+			Outputs: []string{"b:1", "a:0"}, OutputTypes: types{"a:0": tensor.Float16},
+			InputTypes: types{"x": tensor.Float16},
 		}},
 		{line: "--output_type=UINT8", want: compiler.Options{OutputTypes: types{"": tensor.Uint8}}},
-		{"--enable_small_channel=1", "passed to the real atc", compiler.Options{ATCFlags: []string{"--enable_small_channel=1"}}},
+		{"--enable_small_channel=1", "passed to the real atc",
+			compiler.Options{ATCFlags: []string{"--enable_small_channel=1"}}},
 		{line: "--auto_tune_mode=RL,GA", notice: "--auto_tune_mode"},
 		{line: "--framework=1|--out_nodes=a:0", notice: "--out_nodes has no effect"},
 		{line: "--|--mode=1", notice: `"--mode=1"`},

@@ -69,7 +69,8 @@ func fullName(name string) (string, error) {
 	case len(longer) == 1:
 		return longer[0], nil
 	case longer != nil || near != nil:
-		return "", usagef("atc has no flag --%s; did you mean --%s?", name, strings.Join(append(longer, near...), " or --"))
+		return "", usagef("atc has no flag --%s; did you mean --%s?",
+			name, strings.Join(append(longer, near...), " or --"))
 	}
 	return "", usagef("atc has no flag --%s", name)
 }

@@ -108,7 +108,8 @@ func (f *Feed) addUnnamed(path string) error {
 	return nil
 }
 
-// choose returns the input that a value is for: that of its name or, if it is alone in its file, the only one it can be.
+// choose returns the input that a value is for: that of its name or, if it is alone in its file, the only
+// one it can be.
 func (f *Feed) choose(v tensor.Named, alone bool) (program.Port, error) {
 	if port, ok := f.port(v.Name); ok {
 		return port, nil
@@ -121,8 +122,9 @@ func (f *Feed) choose(v tensor.Named, alone bool) (program.Port, error) {
 	case !alone:
 		return program.Port{}, unknown(v.Name, f.Required)
 	case len(candidates) != 1:
-		return program.Port{}, fault.Invalid("cannot tell which input this %v is for: write NAME=FILE; the inputs are %s",
-			v.Value, describe(f.Required))
+		return program.Port{},
+			fault.Invalid("cannot tell which input this %v is for: write NAME=FILE; the inputs are %s",
+				v.Value, describe(f.Required))
 	}
 	return candidates[0], nil
 }
@@ -131,8 +133,8 @@ func unknown(name string, ports []program.Port) error {
 	return fault.Invalid("the model has no input %q: its inputs are %s", name, describe(ports))
 }
 
-// AddDataSet binds input_0.pb, input_1.pb and so on, or their like in .npy or .bin, to the inputs that have no value yet:
-// by the name in the file where that is an input's, and else by position.
+// AddDataSet binds input_0.pb, input_1.pb and so on, or their like in .npy or .bin, to the inputs that have
+// no value yet: by the name in the file where that is an input's, and else by position.
 func (f *Feed) AddDataSet(dir string) error {
 	if _, err := os.ReadDir(dir); err != nil {
 		return err

@@ -96,7 +96,8 @@ func TestRefusals(t *testing.T) {
 		input, want string
 		options     feed.ImageOptions
 	}{
-		{name: "x.bin", content: make([]byte, 12), input: "float32[2,3]", want: "takes 24; it may hold 16-bit elements"},
+		{name: "x.bin", content: make([]byte, 12), input: "float32[2,3]",
+			want: "takes 24; it may hold 16-bit elements"},
 		{name: "x.bin", content: make([]byte, 13), input: "float32[n,3]", want: "a multiple of 12"},
 		{name: "x.bin", content: make([]byte, 12), input: "float32[n,m]", want: "--input-shape"},
 		{name: "x.bin", content: make([]byte, 12), input: "string[3]", want: ".pb"},
@@ -107,7 +108,8 @@ func TestRefusals(t *testing.T) {
 		{"x.png", flag(t, 255), "uint8[1,3,2,2]", "for floats", feed.ImageOptions{Mean: []float64{1}}},
 		{"x.png", flag(t, 255), "float32[1,3,2,2]", "want one or 3", feed.ImageOptions{Mean: []float64{1, 2}}},
 	} {
-		if _, err := read(t, c.name, c.content, c.input, c.options); err == nil || !strings.Contains(err.Error(), c.want) {
+		if _, err := read(t, c.name, c.content, c.input, c.options); err == nil ||
+			!strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s as %s: got %v, want %q", c.name, c.input, err, c.want)
 		}
 	}

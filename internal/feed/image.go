@@ -46,7 +46,8 @@ func (o ImageOptions) decode(data []byte, port program.Port) (*tensor.Tensor, er
 	}
 	for _, size := range [][2]int{{config.Width, config.Height}, {o.Width, o.Height}} {
 		if size[0] < 1 || size[1] < 1 || size[0] > maxPixels/size[1] {
-			return nil, fault.Unsupported("an image of %dx%d is empty, or past the limit of %d pixels", size[0], size[1], maxPixels)
+			return nil, fault.Unsupported("an image of %dx%d is empty, or past the limit of %d pixels",
+				size[0], size[1], maxPixels)
 		}
 	}
 	picture, _, err := image.Decode(bytes.NewReader(data))
@@ -94,7 +95,8 @@ func (o ImageOptions) settle(port program.Port, file image.Config) (ImageOptions
 	}
 	o.Width, o.Height = cmp.Or(o.Width, width, file.Width), cmp.Or(o.Height, height, file.Height)
 	if o.subsampled() && (o.Width|o.Height)&1 != 0 {
-		return o, fault.Invalid("%s needs an even width and height, not %dx%d: give --image-size", o.Channels, o.Width, o.Height)
+		return o, fault.Invalid("%s needs an even width and height, not %dx%d: give --image-size",
+			o.Channels, o.Width, o.Height)
 	}
 	return o, nil
 }

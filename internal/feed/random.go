@@ -24,8 +24,8 @@ func (f *Feed) FillRandom(ports []program.Port, seed uint64) (filled []string, e
 		count, err := tensor.Count(shape)
 		numeric := dtype.IsFloat() && dtype != tensor.Float8E8M0 || dtype.IsInteger() || dtype == tensor.Bool
 		if !static || !numeric || err != nil || count > maxRandom {
-			return nil, fault.Invalid("cannot make up input %q (%v): give it with --input or --data, or its sizes with --input-shape",
-				port.Name, port.Type)
+			return nil, fault.Invalid("cannot make up input %q (%v): "+
+				"give it with --input or --data, or its sizes with --input-shape", port.Name, port.Type)
 		}
 		source, numbers := rand.NewPCG(seed, uint64(i)), make([]float64, count)
 		for k := range numbers {

@@ -25,7 +25,8 @@ func (f *Feed) read(path string, port program.Port) ([]tensor.Named, error) {
 		return tensor.ReadFile(path, like(port))
 	}
 	if !port.Type.DType.Valid() {
-		return nil, fault.Invalid("cannot tell which input %s is for: write NAME=FILE; the inputs are %s", path, describe(f.Required))
+		return nil, fault.Invalid("cannot tell which input %s is for: write NAME=FILE; the inputs are %s",
+			path, describe(f.Required))
 	}
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -70,9 +71,11 @@ func decodeRaw(data []byte, port program.Port) (*tensor.Tensor, error) {
 	case err != nil:
 		return nil, err
 	case t.Unranked || len(open) > 1 || len(open) == 1 && unit == 0:
-		return nil, fault.Invalid("raw bytes have no shape, and %q is %v: give its sizes with --input-shape", port.Name, t)
+		return nil, fault.Invalid("raw bytes have no shape, and %q is %v: give its sizes with --input-shape",
+			port.Name, t)
 	case len(open) == 1 && len(data)%unit != 0:
-		return nil, fault.Invalid("it has %d bytes, and %q is %v, which takes a multiple of %d", len(data), port.Name, t, unit)
+		return nil, fault.Invalid("it has %d bytes, and %q is %v, which takes a multiple of %d",
+			len(data), port.Name, t, unit)
 	case len(open) == 1:
 		shape[open[0]] = len(data) / unit
 	case len(data) != unit:

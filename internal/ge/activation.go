@@ -41,7 +41,9 @@ func activations() table {
 		}),
 		"ClipByValue":   published(direct(ops.Clip{})),
 		"ClipByValueV2": published(direct(ops.Clip{})),
-		"PRelu":         published(func(c *call) *ir.Value { return c.Add(ops.PRelu{}, c.x(), c.perChannel("weight")) }),
+		"PRelu": published(func(c *call) *ir.Value {
+			return c.Add(ops.PRelu{}, c.x(), c.perChannel("weight"))
+		}),
 		"LogSigmoid": widened(func(c *call, x *ir.Value) *ir.Value {
 			return c.Add(ops.Neg, c.Add(ops.Softplus, c.Add(ops.Neg, x)))
 		}),

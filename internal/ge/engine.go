@@ -20,7 +20,8 @@ var fusedInto = map[string]string{"StridedSliceV2": "StridedSlice"}
 // onCube are the operators whose AI Core kernel is a matrix product.
 var onCube = []string{
 	"MatMul", "MatMulV2", "BatchMatMul", "BatchMatMulV2", "FullyConnection", "Conv2D", "DepthwiseConv2D", "Conv3D",
-	"Conv2DTranspose", "Conv2DTransposeD", "Conv3DTranspose", "Conv3DTransposeD", "Deconvolution", "Conv2DBackpropInput",
+	"Conv2DTranspose", "Conv2DTransposeD", "Conv3DTranspose", "Conv3DTransposeD", "Deconvolution",
+	"Conv2DBackpropInput",
 }
 
 // EngineFor returns the best engine on which the chip can run a node of a GE graph, with the types that it has.

@@ -31,7 +31,8 @@ func resize(c *call) *ir.Value {
 		Mode:        ops.Interpolation(c.text("mode")),
 		Coordinates: ops.Coordinates(c.text("coordinate_transformation_mode")),
 		Rounding: choice(c, "nearest_mode", map[string]ops.Rounding{
-			"round_prefer_floor": ops.HalfDown, "round_prefer_ceil": ops.HalfUp, "floor": ops.RoundDown, "ceil": ops.RoundUp,
+			"round_prefer_floor": ops.HalfDown, "round_prefer_ceil": ops.HalfUp, "floor": ops.RoundDown,
+			"ceil": ops.RoundUp,
 		}),
 		CubicA: c.float("cubic_coeff_a"), Outside: c.float("extrapolation_value"),
 		ExcludeOutside: c.int("exclude_outside") != 0,

@@ -161,7 +161,8 @@ func localResponse(c *call, x *ir.Value) *ir.Value {
 	window.Pads[0], window.Pads[3] = radius, radius
 	return c.channelsFirst(x, func(x *ir.Value) *ir.Value {
 		sums := c.Add(window, c.Add(ops.Unsqueeze{}, c.Add(ops.Mul, x, x), ir.Ints(1)))
-		base := c.with(c.with(c.Add(ops.Squeeze{}, sums, ir.Ints(1)), ops.Mul, c.float("alpha")), ops.Add, c.float("bias"))
+		base := c.with(c.with(c.Add(ops.Squeeze{}, sums, ir.Ints(1)), ops.Mul, c.float("alpha")),
+			ops.Add, c.float("bias"))
 		return c.Add(ops.Div, x, c.with(base, ops.Pow, c.float("beta")))
 	})
 }

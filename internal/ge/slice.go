@@ -114,14 +114,16 @@ func stridedSlice(c *call) *ir.Value {
 		switch bit := 1 << i; {
 		case ellipsisMask&bit != 0:
 			later := slices.DeleteFunc(upTo(i+1, len(strides)), func(j int) bool { return newMask>>j&1 != 0 })
-			ir.Require(ellipsisMask == bit && axis <= c.rank(c.x())-len(later), "the ellipsis does not fit %v", c.x().Type)
+			ir.Require(ellipsisMask == bit && axis <= c.rank(c.x())-len(later), "the ellipsis does not fit %v",
+				c.x().Type)
 			axis = c.x().Rank() - len(later)
 			continue
 		case newMask&bit != 0:
 			inserted = append(inserted, axis-len(dropped)+len(inserted))
 			continue
 		case shrinkMask&bit != 0:
-			to = c.Add(ops.Where{}, c.Add(ops.Equal, from, ir.Int(-1)), ir.Int(math.MaxInt64), c.Add(ops.Add, from, ir.Int(1)))
+			to = c.Add(ops.Where{}, c.Add(ops.Equal, from, ir.Int(-1)), ir.Int(math.MaxInt64),
+				c.Add(ops.Add, from, ir.Int(1)))
 			step, dropped = 1, append(dropped, axis)
 		default:
 			from, to = openBound(from, beginMask&bit != 0, step < 0), openBound(to, endMask&bit != 0, step > 0)

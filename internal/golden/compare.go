@@ -28,7 +28,8 @@ func (t Tolerance) Compare(got, want tensor.Value) error {
 			return nil
 		}
 	case *tensor.Tensor:
-		if want, ok := want.(*tensor.Tensor); ok && got.DType() == want.DType() && slices.Equal(got.Shape(), want.Shape()) {
+		if want, ok := want.(*tensor.Tensor); ok && got.DType() == want.DType() &&
+			slices.Equal(got.Shape(), want.Shape()) {
 			return t.compareTensors(got, want)
 		}
 	case *tensor.Sequence:
@@ -61,7 +62,8 @@ func (t Tolerance) compareTensors(got, want *tensor.Tensor) error {
 		return p.survey("differ", p.differs)
 	}
 	if t.Relative > 0 || t.Absolute > 0 {
-		err := p.survey(fmt.Sprintf("differ by more than rtol %g and atol %g", t.Relative, t.Absolute), func(i int) bool {
+		verdict := fmt.Sprintf("differ by more than rtol %g and atol %g", t.Relative, t.Absolute)
+		err := p.survey(verdict, func(i int) bool {
 			gap := p.gap(i)
 			return gap > t.Absolute+t.Relative*math.Abs(want.Float(i)) || math.IsInf(gap, 1)
 		})
@@ -118,7 +120,8 @@ func (p pair) survey(verdict string, bad func(i int) bool) error {
 	if count == 0 {
 		return nil
 	}
-	return fmt.Errorf("%d of %d elements %s\n  first %s\n  worst %s", count, p.got.Len(), verdict, p.show(first), p.show(worst))
+	return fmt.Errorf("%d of %d elements %s\n  first %s\n  worst %s",
+		count, p.got.Len(), verdict, p.show(first), p.show(worst))
 }
 
 func (p pair) show(i int) string {

@@ -48,7 +48,8 @@ func TestWhatIsKnownOfDimsHoldsForNumbers(t *testing.T) {
 
 func TestDimArithmeticCannotOverflow(t *testing.T) {
 	huge := Fixed(math.MaxInt)
-	for _, got := range []Dim{huge.Add(Fixed(1)), Fixed(1 << 40).Mul(Fixed(1 << 40)), Fixed(math.MinInt).Div(Fixed(-1))} {
+	for _, got := range []Dim{huge.Add(Fixed(1)), Fixed(1 << 40).Mul(Fixed(1 << 40)),
+		Fixed(math.MinInt).Div(Fixed(-1))} {
 		if got != Unknown {
 			t.Errorf("got %v, want an unknown size", got)
 		}

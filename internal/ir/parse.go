@@ -20,7 +20,8 @@ type Parser struct {
 // Parse returns the graph that text describes.
 func (o Parser) Parse(text string) (*Graph, error) {
 	return Build(func(b *Builder) {
-		p := &parser{reader: newReader(text), constants: o.Constants, dialect: map[string]Op{}, values: map[string]*Value{}}
+		p := &parser{reader: newReader(text), constants: o.Constants, dialect: map[string]Op{},
+			values: map[string]*Value{}}
 		for _, op := range o.Dialect {
 			p.dialect[op.Name()] = op
 		}
@@ -129,7 +130,8 @@ func (p *parser) node(b *Builder) {
 	results := p.apply(b, op, inputs)
 	p.require(len(results) == len(defined), "%s has %d results, not %d", name, len(results), len(defined))
 	for i, d := range defined {
-		p.require(d.declared == nil || d.declared.Admits(results[i].Type), "%s is %v, not %v", d.label, results[i].Type, d.declared)
+		p.require(d.declared == nil || d.declared.Admits(results[i].Type), "%s is %v, not %v",
+			d.label, results[i].Type, d.declared)
 		p.bind(b, d, results[i])
 	}
 	b.Origin = Origin{}

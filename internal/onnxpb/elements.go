@@ -31,7 +31,8 @@ func (x *TensorProto) Shape() []int {
 // Strings returns the count elements of a string tensor.
 func (x *TensorProto) Strings(count int) ([]string, error) {
 	if len(x.GetStringData()) != count {
-		return nil, fault.Invalid("shape %v needs %d strings, but there are %d", x.GetDims(), count, len(x.GetStringData()))
+		return nil, fault.Invalid("shape %v needs %d strings, but there are %d",
+			x.GetDims(), count, len(x.GetStringData()))
 	}
 	text := make([]string, count)
 	for i, s := range x.GetStringData() {

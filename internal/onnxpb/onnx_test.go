@@ -53,7 +53,8 @@ func FuzzUnmarshal(f *testing.F) {
 	f.Add(largeModel(f))
 	f.Fuzz(func(t *testing.T, file []byte) {
 		var got, want ModelProto
-		err, wantErr := Unmarshal(file, &got), proto.UnmarshalOptions{RecursionLimit: pbshare.MaxDepth}.Unmarshal(file, &want)
+		err := Unmarshal(file, &got)
+		wantErr := proto.UnmarshalOptions{RecursionLimit: pbshare.MaxDepth}.Unmarshal(file, &want)
 		if (err == nil) != (wantErr == nil) || err == nil && !proto.Equal(&got, &want) {
 			t.Errorf("got %v and a different message; the library gives %v", err, wantErr)
 		}

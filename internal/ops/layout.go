@@ -16,7 +16,8 @@ func (op Transpose) Infer(n *ir.Node) []ir.Fact {
 	requireRank("the operand", x, len(op.Perm))
 	shape := make(ir.Shape, len(op.Perm))
 	for i, axis := range op.Perm {
-		ir.Require(0 <= axis && axis < len(shape) && !slices.Contains(op.Perm[:i], axis), "%v is no permutation", op.Perm)
+		ir.Require(0 <= axis && axis < len(shape) && !slices.Contains(op.Perm[:i], axis), "%v is no permutation",
+			op.Perm)
 		shape[i] = x.Dim(axis)
 	}
 	return shaped(x.DType, shape...)

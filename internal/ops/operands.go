@@ -132,7 +132,8 @@ func sizeVector(role string, v *ir.Value, length ir.Dim) ([]ir.Dim, bool) {
 	indices.check(role, v)
 	requireVector(role, v, length)
 	if count, known := v.Count().Int(); known {
-		ir.Require(count <= ir.MaxElems, "%s has %d elements, too many for a rank of at most %d", role, count, ir.MaxRank)
+		ir.Require(count <= ir.MaxElems, "%s has %d elements, too many for a rank of at most %d",
+			role, count, ir.MaxRank)
 	}
 	return v.Elements()
 }

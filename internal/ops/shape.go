@@ -88,7 +88,8 @@ func (Squeeze) Infer(n *ir.Node) []ir.Fact {
 	t := reduced(x.Type, in[1], false)
 	axes, _ := in[1].Ints()
 	for _, axis := range axes {
-		ir.Require(!x.Dim(axis).Differs(ir.Fixed(1)), "cannot squeeze axis %d of %v, whose size is not 1", axis, x.Shape)
+		ir.Require(!x.Dim(axis).Differs(ir.Fixed(1)), "cannot squeeze axis %d of %v, whose size is not 1",
+			axis, x.Shape)
 	}
 	return keeping(t, x)
 }

@@ -29,7 +29,8 @@ var partName = regexp.MustCompile(`^\w+$`)
 // Is reports whether data starts as a .belay file does.
 func Is(data []byte) bool {
 	const nameAt = 30
-	return bytes.HasPrefix(data, []byte("PK\x03\x04")) && bytes.HasPrefix(data[min(nameAt, len(data)):], []byte(manifestName))
+	return bytes.HasPrefix(data, []byte("PK\x03\x04")) &&
+		bytes.HasPrefix(data[min(nameAt, len(data)):], []byte(manifestName))
 }
 
 // Read returns the program in a .belay file, whose memory it goes on sharing.
@@ -44,8 +45,8 @@ func Read(data []byte, maxExpansion int64) (*Program, error) {
 	}
 	var version struct{ Format int }
 	if err := json.Unmarshal(text, &version); err == nil && version.Format > Format {
-		return nil, fault.Unsupported("the program has format version %d, from a newer belay; this one reads up to %d: "+
-			"upgrade belay, or compile the model again", version.Format, Format)
+		return nil, fault.Unsupported("the program has format version %d, from a newer belay; "+
+			"this one reads up to %d: upgrade belay, or compile the model again", version.Format, Format)
 	}
 	m := manifest{Program: &Program{}}
 	if err := json.Unmarshal(text, &m); err != nil {
@@ -85,7 +86,8 @@ func unpack(data []byte, allowance int64) (map[string][]byte, error) {
 		if f.Method != zip.Store {
 			if f.UncompressedSize64 > uint64(allowance) || f.UncompressedSize64 > 64<<20+maxRatio*uint64(len(data)) {
 				return nil, fault.Unsupported("member %q expands to %d bytes, past the limit on archive expansion "+
-					"(%d bytes in all, and %d times the file): store it uncompressed", f.Name, f.UncompressedSize64, limit, maxRatio)
+					"(%d bytes in all, and %d times the file): store it uncompressed",
+					f.Name, f.UncompressedSize64, limit, maxRatio)
 			}
 			allowance -= int64(f.UncompressedSize64)
 		}
@@ -132,7 +134,8 @@ func (p *Part) fill(chip string, members map[string][]byte) (err error) {
 	if d := p.Device; d != nil {
 		d.Name, d.Chip, d.Air, d.OM, d.Weights = p.Name, chip, code, members[p.Name+omSuffix], map[string][]byte{}
 		for name, data := range members {
-			if path, ok := strings.CutPrefix(name, p.Name+weightsFolder); ok && path != "" && !strings.HasSuffix(path, "/") {
+			if path, ok := strings.CutPrefix(name, p.Name+weightsFolder); ok && path != "" &&
+				!strings.HasSuffix(path, "/") {
 				if !filepath.IsLocal(path) {
 					return damaged(name, errors.New("it reaches outside its folder"))
 				}

@@ -56,12 +56,14 @@ func (s Shapes) Check(ports []Port, values []tensor.Value) error {
 		}
 	}
 	if s.Gears != nil && !slices.ContainsFunc(s.Gears, func(gear []int) bool { return slices.Equal(gear, open) }) {
-		return fault.Invalid("the inputs' open sizes are %v, which is none of the gears compiled for: %v", open, s.Gears)
+		return fault.Invalid("the inputs' open sizes are %v, which is none of the gears compiled for: %v",
+			open, s.Gears)
 	}
 	for _, r := range s.Ranges {
 		t := values[r.Input].(*tensor.Tensor)
 		if size := t.Shape()[r.Axis]; size < r.Min || r.Max >= 0 && size > r.Max {
-			return fault.Invalid("input %q is %v, but axis %d was compiled for the range %v", ports[r.Input].Name, t, r.Axis, r)
+			return fault.Invalid("input %q is %v, but axis %d was compiled for the range %v",
+				ports[r.Input].Name, t, r.Axis, r)
 		}
 	}
 	return nil
@@ -93,7 +95,9 @@ func Fits(t ir.Type, value tensor.Value) bool {
 			slices.EqualFunc(t.Shape, v.Shape(), func(d ir.Dim, size int) bool { return !d.Differs(ir.Fixed(size)) }))
 	case *tensor.Sequence:
 		return v != nil && t.Kind == ir.Sequence &&
-			!slices.ContainsFunc(v.Tensors, func(member *tensor.Tensor) bool { return !Fits(t.WithKind(ir.Tensor), member) })
+			!slices.ContainsFunc(v.Tensors, func(member *tensor.Tensor) bool {
+				return !Fits(t.WithKind(ir.Tensor), member)
+			})
 	case *tensor.Optional:
 		return v != nil && t.Kind&ir.Optional != 0 && (v.Value == nil || Fits(t.WithKind(t.Kind&^ir.Optional), v.Value))
 	}

@@ -39,7 +39,8 @@ func Load(ctx context.Context, p *program.Program, o Options) (loaded program.Ex
 	defer fault.Recover(&err)
 	switch o.Backend {
 	case "", Sim, CPU:
-		simulator := sim.New(sim.Options{Threads: o.Threads, MaxMemory: o.MaxMemory, IEEE: o.Backend == CPU, Observer: o.Observer})
+		simulator := sim.New(sim.Options{Threads: o.Threads, MaxMemory: o.MaxMemory,
+			IEEE: o.Backend == CPU, Observer: o.Observer})
 		return p.Load(ctx, simulator, o.loadHost)
 	case Ascend:
 		return o.loadOnCard(ctx, p)
@@ -48,7 +49,8 @@ func Load(ctx context.Context, p *program.Program, o Options) (loaded program.Ex
 }
 
 func (o Options) loadHost(part program.Part) (program.Executable, error) {
-	return cpu_fallback.New(part.Host, cpu_fallback.Options{Threads: o.Threads, MaxMemory: o.MaxMemory, Observer: o.Observer})
+	return cpu_fallback.New(part.Host,
+		cpu_fallback.Options{Threads: o.Threads, MaxMemory: o.MaxMemory, Observer: o.Observer})
 }
 
 func (o Options) loadOnCard(ctx context.Context, p *program.Program) (program.Executable, error) {

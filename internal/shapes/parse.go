@@ -58,7 +58,8 @@ func ParseInputs(text string) ([]Input, error) {
 		for _, item := range items(unbracket(entry[colon+1:]), ",") {
 			size, ok := parseSize(item)
 			if !ok {
-				return nil, fault.Invalid("input %q has the size %q, want a number, -1 or a range such as 1~8", in.Name, item)
+				return nil, fault.Invalid("input %q has the size %q, want a number, -1 or a range such as 1~8",
+					in.Name, item)
 			}
 			in.Sizes = append(in.Sizes, size)
 		}

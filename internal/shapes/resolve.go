@@ -40,7 +40,8 @@ func (s Spec) Resolve(ports []program.Port) (program.Shapes, error) {
 		if at := s.index(port.Name); at >= 0 {
 			for axis, size := range s.Inputs[at].Sizes {
 				if size != Open && size.Min != size.Max {
-					resolved.Ranges = append(resolved.Ranges, program.Range{Input: i, Axis: axis, Min: size.Min, Max: size.Max})
+					resolved.Ranges = append(resolved.Ranges,
+						program.Range{Input: i, Axis: axis, Min: size.Min, Max: size.Max})
 				}
 			}
 		}
@@ -66,7 +67,8 @@ func (s Spec) columns(ports []program.Port) (columns []int, width int, err error
 		switch {
 		case port.Type.Unranked || port.Type.Kind != ir.Tensor:
 			return nil, 0, fault.Invalid("input %q is %v: gears need a shape for each input", port.Name, port.Type)
-		case s.Kind == program.BatchGears && len(open) > 1, s.Kind == program.ImageGears && len(open) != 0 && len(open) != 2:
+		case s.Kind == program.BatchGears && len(open) > 1, s.Kind == program.ImageGears &&
+			len(open) != 0 && len(open) != 2:
 			return nil, 0, fault.Invalid("input %q is %v, whose %d open sizes do not suit %s: give its shape, with -1 "+
 				"just where the gears apply", port.Name, port.Type, len(open), s.Kind)
 		}
@@ -104,7 +106,8 @@ func openAxes(t ir.Type) []int {
 
 func (s Spec) spread(columns []int, width int) ([][]int, error) {
 	if len(s.Gears) < 2 {
-		return nil, fault.Invalid("%s has %d gears, and atc wants at least 2: give one shape as the input's own", s.Kind, len(s.Gears))
+		return nil, fault.Invalid("%s has %d gears, and atc wants at least 2: give one shape as the input's own",
+			s.Kind, len(s.Gears))
 	}
 	gears := make([][]int, len(s.Gears))
 	for i, gear := range s.Gears {

@@ -53,7 +53,8 @@ var kernels = sync.OnceValue(func() map[string][]kernel {
 	byOperator := map[string][]kernel{}
 	for row := range Rows(kernelTable) {
 		head := strings.Fields(row[0])
-		byOperator[head[0]] = append(byOperator[head[0]], kernel{head[1:], strings.Fields(row[1]), strings.Fields(row[2])})
+		byOperator[head[0]] = append(byOperator[head[0]],
+			kernel{head[1:], strings.Fields(row[1]), strings.Fields(row[2])})
 	}
 	return byOperator
 })

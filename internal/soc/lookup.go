@@ -25,7 +25,9 @@ func Lookup(name string) (*Chip, error) {
 	if same := names(func(c *Chip) bool { return fold(c.Name) == key }); same != nil {
 		return nil, fault.Invalid("no chip is named %q; did you mean %s?", name, same[0])
 	}
-	members := names(func(c *Chip) bool { return strings.HasPrefix(fold(c.Name), key) || fold(string(c.Family)) == key })
+	members := names(func(c *Chip) bool {
+		return strings.HasPrefix(fold(c.Name), key) || fold(string(c.Family)) == key
+	})
 	if members != nil && len(key) >= 2 {
 		return nil, fault.Invalid("%q is not one chip; name one of %s", name, strings.Join(members, ", "))
 	}

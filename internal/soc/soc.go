@@ -96,7 +96,8 @@ var chips = sync.OnceValue(func() []*Chip {
 	var all []*Chip
 	for row := range Rows(chipTable) {
 		c := &Chip{}
-		if _, err := fmt.Sscan(row[0], &c.Name, &c.Family, &c.CubeCores, &c.Vectors, &c.CubeMHz, &c.Memory); err != nil {
+		if _, err := fmt.Sscan(row[0], &c.Name, &c.Family, &c.CubeCores, &c.Vectors, &c.CubeMHz,
+			&c.Memory); err != nil {
 			panic(err)
 		}
 		all = append(all, c)

@@ -55,7 +55,8 @@ func generate(root, name string) error {
 	if err != nil {
 		return err
 	}
-	request := &pluginpb.CodeGeneratorRequest{FileToGenerate: []string{name}, Parameter: proto.String("paths=source_relative")}
+	request := &pluginpb.CodeGeneratorRequest{FileToGenerate: []string{name},
+		Parameter: proto.String("paths=source_relative")}
 	addWithImports(request, files[0], map[string]bool{})
 	plugin, err := protogen.Options{}.New(request)
 	if err != nil {

@@ -61,7 +61,8 @@ func (s *site) enter(body ir.Body, args []*wire) *graph {
 	for i, w := range slices.Concat(args, each(body.Captures, s.wire)) {
 		s.wires[body.Inputs[i]] = w
 	}
-	return &graph{model: s.model, proto: &onnxpb.GraphProto{Name: new(s.nodeNames.unique("body"))}, condition: s.condition}
+	return &graph{model: s.model, proto: &onnxpb.GraphProto{Name: new(s.nodeNames.unique("body"))},
+		condition: s.condition}
 }
 
 func (g *graph) results(values []*ir.Value) {

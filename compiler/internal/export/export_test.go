@@ -71,11 +71,13 @@ func requireSame(t *testing.T, file *onnx.File, g *ir.Graph) {
 func TestModelsMeanWhatTheirGraphsDo(t *testing.T) {
 	for _, c := range []struct{ name, graph, want string }{
 		{"outputs that are inputs, constants and repeats", `graph(%x: float32[2]) { %y = Neg(%x)
-			return "x": %x, "copy": %x, "k": float32[]{2}, "y": %y, "y": %y, "z": %y }`, "Neg Identity Identity Identity"},
+			return "x": %x, "copy": %x, "k": float32[]{2}, "y": %y, "y": %y, "z": %y }`,
+			"Neg Identity Identity Identity"},
 		{"a value that has another output's name", `graph(%x: float32[2]) { %y = Neg(%x) %z = Abs(%y) return "y": %z }`,
 			"Neg Abs"},
 		{"bodies that return outer values twice", `graph(%x: float32[2], %c: bool[1]) {
-			%a, %b = If(%c) () { return %x, %x } () { %x2 = Neg(%x) return %x2, %x2 } return "a": %a, "b": %b }`, "Reshape If"},
+			%a, %b = If(%c) () { return %x, %x } () { %x2 = Neg(%x) return %x2, %x2 } return "a": %a, "b": %b }`,
+			"Reshape If"},
 		{"a loop with no first condition", `graph(%x: float32[2]) {
 			%y = Loop(int64[]{9}, _, %x) (%i: int64[], %s: float32[2]) {
 			%t = Add(%s, %x) %go = Less(%i, int64[]{2}) return %go, %t } return "y": %y }`, "Loop"},
@@ -114,7 +116,8 @@ func read(t *testing.T, path string) *onnx.File {
 func splitModel(t *testing.T) (path string, g *ir.Graph) {
 	t.Helper()
 	g, err := onnx.Import(&onnx.File{Model: onnxtest.Model(t, 21, `(float32[300] x) => (y)
-		<float32[300] a = {2}, float32[300] b = {3}, float32[] c = {4}> { h = Mul(x, a) i = Add(h, b) y = Div(i, c) }`)},
+		<float32[300] a = {2}, float32[300] b = {3}, float32[] c = {4}>
+		{ h = Mul(x, a) i = Add(h, b) y = Div(i, c) }`)},
 		onnx.Options{})
 	check(t, err)
 	model, err := export.Model(g, nil, cpu_fallback.Fold)
@@ -160,7 +163,8 @@ func TestRepairedCopyDiffersOnlyInTheRepair(t *testing.T) {
 		model := onnxtest.Model(t, 7, `(float32[n] x) => (y) <float32[1] unread = {2}> {
 			h = vendor.Op<mode = "a">(x) g = Identity(h) `+second+` = Neg(g) y = Abs(`+second+`) dead = Exp(x) }`)
 		for field, m := range map[protowire.Number]proto.Message{6: model, 10: model.Graph, 9: model.Graph.Node[2]} {
-			m.ProtoReflect().SetUnknown(protowire.AppendString(protowire.AppendTag(nil, field, protowire.BytesType), "a note"))
+			m.ProtoReflect().SetUnknown(protowire.AppendString(protowire.AppendTag(nil, field, protowire.BytesType),
+				"a note"))
 		}
 		return model
 	}

@@ -87,7 +87,8 @@ func Copy(path string, model *onnxpb.ModelProto, read func(string) ([]byte, erro
 		case err != nil:
 			return nil, err
 		case !bytes.Equal(there, data):
-			return nil, fault.Invalid("the model's weights belong in %s, which holds others: choose another folder", target)
+			return nil, fault.Invalid("the model's weights belong in %s, which holds others: choose another folder",
+				target)
 		}
 	}
 	return append(files, modelFile(path, model)), nil

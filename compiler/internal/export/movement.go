@@ -135,7 +135,8 @@ func (s *site) sampling() []*wire {
 			attrs{"mode": string(op.Mode), "padding_mode": gridPaddings[op.Outside], "align_corners": op.AlignCorners})
 	case ops.RoiAlign:
 		a := attrs{
-			"output_height": op.Height, "output_width": op.Width, "sampling_ratio": op.Samples, "spatial_scale": op.Scale,
+			"output_height": op.Height, "output_width": op.Width, "sampling_ratio": op.Samples,
+			"spatial_scale": op.Scale,
 		}
 		if op.Max {
 			a["mode"] = "max"

@@ -52,8 +52,8 @@ func (s *site) matMul(op ops.MatMul) *wire {
 	dtype, bias := s.working(), s.typed(2, s.working())
 	matrices := s.Inputs[0].Rank() == 2 && s.Inputs[1].Rank() == 2
 	if matrices && dtype.IsFloat() && (bias != nil || op.TransposeA || op.TransposeB) {
-		return s.add("Gemm", attrs{"transA": op.TransposeA, "transB": op.TransposeB}, s.typed(0, dtype), s.typed(1, dtype),
-			bias)
+		return s.add("Gemm", attrs{"transA": op.TransposeA, "transB": op.TransposeB},
+			s.typed(0, dtype), s.typed(1, dtype), bias)
 	}
 	perTensor := !slices.ContainsFunc(s.Inputs[min(3, len(s.Inputs)):], func(zero *ir.Value) bool {
 		return zero != nil && !zero.Count().Is(1)

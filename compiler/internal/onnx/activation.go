@@ -25,7 +25,8 @@ func selu(n *node) []*ir.Value {
 	if n.opset < 6 {
 		alpha, gamma = 1.6732, 1.0507
 	}
-	op := ops.Activation{Kind: ops.Selu, Alpha: float32(n.float("alpha", alpha)), Beta: float32(n.float("gamma", gamma))}
+	op := ops.Activation{Kind: ops.Selu, Alpha: float32(n.float("alpha", alpha)),
+		Beta: float32(n.float("gamma", gamma))}
 	return n.Emit(op, n.in(0))
 }
 
@@ -88,7 +89,8 @@ func (b builder) overLanes(apply laneFunc, x *ir.Value, axis, opset int) *ir.Val
 	if opset >= 13 || axis == -1 || !x.Unranked && axis == x.Rank()-1 {
 		return apply(b, x, ops.Axis(axis).Of(x.Type))
 	}
-	ir.Require(x.Unranked || -x.Rank() <= axis && axis <= x.Rank(), "axis %d is out of range for rank %d", axis, x.Rank())
+	ir.Require(x.Unranked || -x.Rank() <= axis && axis <= x.Rank(), "axis %d is out of range for rank %d",
+		axis, x.Rank())
 	return b.reshape(apply(b, b.flatten(x, axis), 1), b.shape(x))
 }
 

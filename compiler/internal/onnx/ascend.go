@@ -34,7 +34,8 @@ func ascendQuant(n *node) []*ir.Value {
 	}
 	y = n.plus(y, offset)
 	if rounding := choice(n, "round_mode", "Round",
-		map[string]ops.Unary{"Round": ops.Round, "Floor": ops.Floor, "Ceil": ops.Ceil, "Ceiling": ops.Ceil, "Trunc": ""},
+		map[string]ops.Unary{"Round": ops.Round, "Floor": ops.Floor, "Ceil": ops.Ceil,
+			"Ceiling": ops.Ceil, "Trunc": ""},
 	); rounding != "" {
 		y = n.Add(rounding, y)
 	}

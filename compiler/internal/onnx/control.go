@@ -67,13 +67,14 @@ func (s scanner) run(b builder, state, scanned []*ir.Value) []*ir.Value {
 			scanned[i] = b.reverse(x, s.axes[i])
 		}
 	}
-	return b.repeat(b.size(scanned[0], s.axes[0]), state, func(b builder, step *ir.Value, state []*ir.Value) []*ir.Value {
-		args := slices.Clone(state)
-		for i, x := range scanned {
-			args = append(args, b.Add(ops.Gather{Axis: ops.Axis(s.axes[i]).Of(x.Type)}, x, step))
-		}
-		return s.scope.inline(b.Builder, s.body, args)
-	})
+	return b.repeat(b.size(scanned[0], s.axes[0]), state,
+		func(b builder, step *ir.Value, state []*ir.Value) []*ir.Value {
+			args := slices.Clone(state)
+			for i, x := range scanned {
+				args = append(args, b.Add(ops.Gather{Axis: ops.Axis(s.axes[i]).Of(x.Type)}, x, step))
+			}
+			return s.scope.inline(b.Builder, s.body, args)
+		})
 }
 
 // scanOperands divides the inputs from first on into the state and those that are scanned.

@@ -14,7 +14,8 @@ func (n *node) perAxis(name string, count, fallback int) []int {
 		return slices.Repeat([]int{fallback}, count)
 	}
 	ir.Require(len(list) == count, "attribute %q is %v, want %d numbers", name, list, count)
-	ir.Require(slices.Max(list) <= maxCount && slices.Min(list) >= -maxCount, "attribute %q is %v: too large", name, list)
+	ir.Require(slices.Max(list) <= maxCount && slices.Min(list) >= -maxCount, "attribute %q is %v: too large",
+		name, list)
 	return list
 }
 
@@ -130,7 +131,8 @@ func deformConv(n *node) []*ir.Value {
 	coordinates := mapEach(upTo(spatial), func(i int) *ir.Value {
 		offset := n.pick(offsets, 1+spatial, i)
 		tap := n.times(n.positions(offset, 1+i), float64(window.Dilations[i]))
-		corner := n.plus(n.times(n.positions(offset, 1+spatial+i), float64(window.Strides[i])), -float64(window.Pads[i]))
+		corner := n.plus(n.times(n.positions(offset, 1+spatial+i), float64(window.Strides[i])),
+			-float64(window.Pads[i]))
 		return n.reshape(n.add(offset, n.cast(n.add(tap, corner), x.DType)), images, 1, points)
 	})
 	samples := n.interpolate(n.reshape(x, images, each, n.sizes(x, 2, toEnd)), coordinates)
@@ -211,6 +213,7 @@ func col2Im(n *node) []*ir.Value {
 	updates := n.reshape(n.widen(x), planes, n.size(targets, 0))
 	y := n.Add(ops.ScatterElements{Axis: 2, Combine: ops.Add},
 		n.expand(zeroOf(updates.DType), planes, n.product(padded)), n.expand(targets, n.shape(updates)), updates)
-	y = n.Add(ops.Slice{}, n.reshape(y, planes, padded), before, n.add(before, image), ir.Ints(upTo(spatial + 2)[2:]...))
+	y = n.Add(ops.Slice{}, n.reshape(y, planes, padded), before, n.add(before, image),
+		ir.Ints(upTo(spatial + 2)[2:]...))
 	return n.narrow(y, x)
 }

@@ -17,7 +17,8 @@ const (
 // start and end, with each byte as one character.
 var lookalikes = []struct{ pattern, is string }{
 	{`^version https://git-lfs`, "a Git LFS pointer, not the model: run git lfs pull, or download the raw file"},
-	{`(?i)^(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body|!--)`, "an HTML page, not the model: download the raw file"},
+	{`(?i)^(\xef\xbb\xbf)?\s*<(!doctype html|html|head|body|!--)`,
+		"an HTML page, not the model: download the raw file"},
 	{`^\s*<\?xml`, "an XML document, such as a server's error or an OpenVINO model, not an ONNX model"},
 	{`(?s)^PK\x03\x04.*(data\.pkl|constants\.pkl|archive_format)`, "a PyTorch file: " + fromPyTorch},
 	{`(?s)^PK\x03\x04.*model\.weights\.h5`, "a TensorFlow Keras file: " + fromTensorFlow},

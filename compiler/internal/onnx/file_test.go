@@ -28,7 +28,8 @@ func archive(t *testing.T, member string) string {
 
 func TestFilesThatAreNoModels(t *testing.T) {
 	var tensorFile bytes.Buffer
-	if err := tensor.WritePB(&tensorFile, tensor.Named{Name: "x", Value: tensor.New(tensor.Float32, 1, 3)}); err != nil {
+	if err := tensor.WritePB(&tensorFile,
+		tensor.Named{Name: "x", Value: tensor.New(tensor.Float32, 1, 3)}); err != nil {
 		t.Fatal(err)
 	}
 	for _, c := range [][2]string{
@@ -124,7 +125,8 @@ func TestSparseInitializers(t *testing.T) {
 	sparse := func(indices *tensor.Tensor, dims ...int64) *onnxpb.ModelProto {
 		model := onnxtest.Model(t, 17, `() => (y) { y = Identity(w) }`)
 		model.Graph.SparseInitializer = []*onnxpb.SparseTensorProto{{
-			Values: onnxtest.Tensor("w", tensor.Of([]float32{5, 7}, 2)), Indices: onnxtest.Tensor("", indices), Dims: dims,
+			Values: onnxtest.Tensor("w", tensor.Of([]float32{5, 7}, 2)), Indices: onnxtest.Tensor("", indices),
+			Dims: dims,
 		}}
 		return model
 	}

@@ -94,7 +94,8 @@ func TestRefusals(t *testing.T) {
 		{24, `p = Cast<to = 24>(x) y = Relu(p)`, fault.ErrInvalid, []string{"float8e8m0"}},
 	} {
 		t.Run(c.nodes, func(t *testing.T) {
-			_, err := importModel(onnxtest.Model(t, c.opset, `(float32[2,3] x) => (y) {`+c.nodes+`}`), "", onnx.Options{})
+			_, err := importModel(onnxtest.Model(t, c.opset, `(float32[2,3] x) => (y) {`+c.nodes+`}`),
+				"", onnx.Options{})
 			wantError(t, err, c.kind, c.says...)
 		})
 	}

@@ -125,7 +125,9 @@ func groupQueryAttention(n *node) []*ir.Value {
 	starts := n.where(n.equal(steps, total), ir.Int(0), n.sub(n.plus(n.int64s(n.in(5)), 1), steps))
 	at := n.add(n.reshape(starts, -1, 1), n.iota(steps))
 	if cos, sin, given := n.maybe(7), n.maybe(8), n.maybe(9); n.flag("do_rotary", false) {
-		angles := func(table *ir.Value) *ir.Value { return n.unsqueeze(n.Add(ops.Gather{}, table, cmp.Or(given, at)), 1) }
+		angles := func(table *ir.Value) *ir.Value {
+			return n.unsqueeze(n.Add(ops.Gather{}, table, cmp.Or(given, at)), 1)
+		}
 		cos, sin, interleaved := angles(cos), angles(sin), n.flag("rotary_interleaved", false)
 		a.q, a.k = n.rotate(a.q, cos, sin, interleaved), n.rotate(a.k, cos, sin, interleaved)
 	}

@@ -34,7 +34,8 @@ func batchNormalization(n *node) []*ir.Value {
 			return n.cast(n.add(n.times(n.cast(old, wide.DType), momentum), n.times(current, 1-momentum)), old.DType)
 		}
 		statistics = []*ir.Value{
-			running(operands[3], mean), running(operands[4], variance), n.cast(mean, x.DType), n.cast(variance, x.DType),
+			running(operands[3], mean), running(operands[4], variance), n.cast(mean, x.DType),
+			n.cast(variance, x.DType),
 		}
 		operands[3], operands[4] = mean, variance
 	}

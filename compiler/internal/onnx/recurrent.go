@@ -22,7 +22,8 @@ func (n *node) recur(op ops.Recurrent, defaults []string, w, r *ir.Value) []*ir.
 		map[string][]bool{"forward": {false}, "reverse": {true}, "bidirectional": {false, true}})
 	ir.Require(!w.Dim(0).Differs(ir.Fixed(len(reversed))), "W is %v, want %d directions", w.Shape, len(reversed))
 	hidden := n.int("hidden_size", 0)
-	ir.Require(hidden == 0 || !r.Dim(2).Differs(ir.Fixed(hidden)), "R is %v, but \"hidden_size\" is %d", r.Shape, hidden)
+	ir.Require(hidden == 0 || !r.Dim(2).Differs(ir.Fixed(hidden)), "R is %v, but \"hidden_size\" is %d",
+		r.Shape, hidden)
 	op.Clip = float32(n.float("clip", 0))
 	x, states := n.ranked(0, 3), []*ir.Value{n.maybe(5), nil}
 	var peepholes *ir.Value

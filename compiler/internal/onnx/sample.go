@@ -27,7 +27,8 @@ func resize(n *node) []*ir.Value {
 	n.ignore("nearest_mode", "cubic_coeff_a", "exclude_outside", "antialias", "extrapolation_value")
 	if op.Mode == ops.Nearest {
 		op.Rounding = choice(n, "nearest_mode", "round_prefer_floor", map[string]ops.Rounding{
-			"round_prefer_floor": ops.HalfDown, "round_prefer_ceil": ops.HalfUp, "floor": ops.RoundDown, "ceil": ops.RoundUp,
+			"round_prefer_floor": ops.HalfDown, "round_prefer_ceil": ops.HalfUp, "floor": ops.RoundDown,
+			"ceil": ops.RoundUp,
 		})
 	} else {
 		op.Antialias, op.ExcludeOutside = n.flag("antialias", false), n.flag("exclude_outside", false)

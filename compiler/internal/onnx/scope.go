@@ -127,7 +127,8 @@ func (s *scope) run(b *ir.Builder, nodes []*onnxpb.NodeProto) {
 		results := n.apply(op)
 		for i, name := range p.GetOutput() {
 			if name != "" {
-				ir.Require(i < len(results) && results[i] != nil, "output %d (%q) is not one that the operator gives", i, name)
+				ir.Require(i < len(results) && results[i] != nil, "output %d (%q) is not one that the operator gives",
+					i, name)
 				s.bind(b, name, results[i])
 			}
 		}

@@ -25,7 +25,8 @@ func reshape(n *node) []*ir.Value {
 
 func flatten(n *node) []*ir.Value {
 	x, axis := n.in(0), n.int("axis", 1)
-	ir.Require(x.Unranked || -x.Rank() <= axis && axis <= x.Rank(), "axis %d is out of range for rank %d", axis, x.Rank())
+	ir.Require(x.Unranked || -x.Rank() <= axis && axis <= x.Rank(), "axis %d is out of range for rank %d",
+		axis, x.Rank())
 	return one(n.flatten(x, axis))
 }
 
@@ -79,7 +80,8 @@ func split(n *node) []*ir.Value {
 	if n.opset == 1 && lengths == nil {
 		lengths = n.maybe(1)
 	}
-	ir.Require(n.int("num_outputs", count) == count, "attribute \"num_outputs\" is not %d, the number of outputs", count)
+	ir.Require(n.int("num_outputs", count) == count, "attribute \"num_outputs\" is not %d, the number of outputs",
+		count)
 	if lengths != nil && !lengths.Count().Is(0) {
 		ir.Require(!lengths.Count().Differs(ir.Fixed(count)), "%v lengths for %d outputs", lengths.Count(), count)
 		return n.cut(x, axis, n.int64s(lengths), count)

@@ -203,7 +203,8 @@ func whyRefused(op operator, opset int) string {
 	case op.name == "FlexAttention":
 		return "it is a preview; export the model with Attention instead"
 	case op.domain == "":
-		return fmt.Sprintf("ONNX has no such operator up to opset %d; export the model with standard operators", MaxOpset)
+		return fmt.Sprintf("ONNX has no such operator up to opset %d; export the model with standard operators",
+			MaxOpset)
 	}
 	return "belay has no rule for it, and the model no function; export the model with standard operators"
 }

@@ -42,7 +42,8 @@ func foldBatchNorm(g *ir.Graph, _ ir.Folder) (*ir.Graph, error) {
 			return nil
 		}
 		b.Origin = product.Origin
-		return b.Emit(product.Op, s.New(product.Inputs[0]), ir.Const(tensor.FromFloats(w.DType, weights, w.Const.Shape()...)),
+		return b.Emit(product.Op, s.New(product.Inputs[0]),
+			ir.Const(tensor.FromFloats(w.DType, weights, w.Const.Shape()...)),
 			ir.Const(tensor.FromFloats(w.DType, bias, len(bias))))
 	})
 }

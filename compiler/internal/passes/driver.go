@@ -181,7 +181,8 @@ func sameInterface(before, after *ir.Graph) error {
 	sameInput := func(v, w *ir.Value) bool { return v.Name == w.Name && v.Equal(w.Type) }
 	sameOutput := func(v, w *ir.Value) bool { return v.Admits(w.Type) }
 	if !slices.EqualFunc(before.Inputs, after.Inputs, sameInput) ||
-		!slices.EqualFunc(before.Outputs, after.Outputs, sameOutput) || !slices.Equal(before.OutputNames, after.OutputNames) {
+		!slices.EqualFunc(before.Outputs, after.Outputs, sameOutput) ||
+		!slices.Equal(before.OutputNames, after.OutputNames) {
 		return fault.Internal("it changed the graph's inputs or outputs")
 	}
 	return nil

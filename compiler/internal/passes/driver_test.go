@@ -57,7 +57,8 @@ func TestPassesAreHeldToTheirDeclarations(t *testing.T) {
 	} {
 		c.pass.Name = "culprit"
 		_, err := slices.Concat(lifetimes, passes.Sequence{c.pass}).Run(irtest.Parse(t, chain), passes.Options{})
-		if !errors.Is(err, c.kind) || !strings.Contains(err.Error(), `"culprit"`) || !strings.Contains(err.Error(), c.want) {
+		if !errors.Is(err, c.kind) || !strings.Contains(err.Error(), `"culprit"`) ||
+			!strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)
 		}
 	}

@@ -28,7 +28,8 @@ func (g *nhwcNetwork) wrapped(op ir.Op, x *ir.Value, others ...*ir.Value) *ir.Va
 }
 
 func (g *nhwcNetwork) conv(x *ir.Value, kernel int) *ir.Value {
-	return g.wrapped(ops.Conv{Window: ops.PlainWindow(2), Groups: 1}, x, g.weight(channels, sizes(x)[3], kernel, kernel))
+	return g.wrapped(ops.Conv{Window: ops.PlainWindow(2), Groups: 1}, x,
+		g.weight(channels, sizes(x)[3], kernel, kernel))
 }
 
 func (g *nhwcNetwork) layer(x, other *ir.Value) *ir.Value {
@@ -48,17 +49,20 @@ func (g *nhwcNetwork) layer(x, other *ir.Value) *ir.Value {
 		func() *ir.Value { return g.quantized(x) },
 		func() *ir.Value { return g.Add(ops.MatMul{}, x, g.weight(channels, channels)) },
 		func() *ir.Value { // squeeze and excitation, with a dense layer
-			gain := g.Add(ops.MatMul{}, g.Add(ops.Reduce{Kind: ops.ReduceMean}, x, ir.Ints(1, 2)), g.weight(channels, channels))
+			gain := g.Add(ops.MatMul{}, g.Add(ops.Reduce{Kind: ops.ReduceMean}, x, ir.Ints(1, 2)),
+				g.weight(channels, channels))
 			return g.Add(ops.Mul, other, g.Add(ops.Unsqueeze{}, gain, ir.Ints(1, 2)))
 		},
 		func() *ir.Value { // and with a convolution
-			return g.Add(ops.Mul, x, g.conv(g.Add(ops.Reduce{Kind: ops.ReduceMean, KeepDims: true}, x, ir.Ints(1, 2)), 1))
+			return g.Add(ops.Mul, x,
+				g.conv(g.Add(ops.Reduce{Kind: ops.ReduceMean, KeepDims: true}, x, ir.Ints(1, 2)), 1))
 		},
 		func() *ir.Value { // attention over positions
 			return g.Add(ops.Mul, other, g.Add(ops.Reduce{Kind: ops.ReduceMax, KeepDims: true}, x, ir.Ints(3)))
 		},
 		func() *ir.Value { // a stack
-			stack := g.Add(ops.Concat{Axis: 4}, g.Add(ops.Unsqueeze{}, x, ir.Ints(4)), g.Add(ops.Unsqueeze{}, other, ir.Ints(4)))
+			stack := g.Add(ops.Concat{Axis: 4}, g.Add(ops.Unsqueeze{}, x, ir.Ints(4)),
+				g.Add(ops.Unsqueeze{}, other, ir.Ints(4)))
 			return g.Add(ops.Reduce{Kind: ops.ReduceSum}, stack, ir.Ints(4))
 		},
 	}

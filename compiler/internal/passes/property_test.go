@@ -29,7 +29,8 @@ func randomGraph(t *testing.T, seed uint64) *ir.Graph {
 		for i := range 1 + g.IntN(2) {
 			shape := make(ir.Shape, rank)
 			for axis := range shape {
-				shape[axis] = []ir.Dim{ir.Fixed(3), ir.Fixed(3), ir.Fixed(3), ir.Fixed(2), ir.Fixed(1), ir.Symbol("n")}[g.IntN(6)]
+				shape[axis] = []ir.Dim{ir.Fixed(3), ir.Fixed(3), ir.Fixed(3), ir.Fixed(2),
+					ir.Fixed(1), ir.Symbol("n")}[g.IntN(6)]
 			}
 			g.pool = append(g.pool, b.Input(fmt.Sprint("x", i), ir.TensorType(tensor.Float32, shape)))
 		}

@@ -126,7 +126,8 @@ func dropEmpty(b *ir.Builder, op ops.Concat, in []*ir.Value) *ir.Value {
 func takePadding(b *ir.Builder, op ops.Conv, in []*ir.Value) *ir.Value {
 	pad, n, ok := producer[ops.Pad](in[0])
 	hasZeroPoint := len(in) > 3 && in[3] != nil
-	if !ok || pad.Mode != ops.PadConstant || !isPositiveZero(n.Input(2)) || op.Padding != "" || op.Ceil || hasZeroPoint {
+	if !ok || pad.Mode != ops.PadConstant || !isPositiveZero(n.Input(2)) || op.Padding != "" ||
+		op.Ceil || hasZeroPoint {
 		return nil
 	}
 	pads, known := n.Inputs[1].Ints()

@@ -36,8 +36,10 @@ var repairs = []struct {
 		`(x) => (y) <float32[] w = {1}> { y = Add(x, w) }`, []repair.Kind{repair.RepeatedNode},
 	},
 	{
-		"chain emitted twice", `(x) => (y) { a = F<p = 1, q = 2>(x) b = G(a) a = F<q = 2, p = 1>(x) b = G(a) y = H(b, b) }`,
-		`(x) => (y) { a = F<p = 1, q = 2>(x) b = G(a) y = H(b, b) }`, []repair.Kind{repair.RepeatedNode, repair.RepeatedNode},
+		"chain emitted twice",
+		`(x) => (y) { a = F<p = 1, q = 2>(x) b = G(a) a = F<q = 2, p = 1>(x) b = G(a) y = H(b, b) }`,
+		`(x) => (y) { a = F<p = 1, q = 2>(x) b = G(a) y = H(b, b) }`,
+		[]repair.Kind{repair.RepeatedNode, repair.RepeatedNode},
 	},
 	{
 		"equal nodes whose operand has changed", `(x) => (a) { a = F(x) a = G(a) a = G(a) }`,
@@ -63,7 +65,8 @@ var repairs = []struct {
 		`(x) => (y) { a, mask = Dropout(x) y, mask_1 = Dropout(a) }`, []repair.Kind{repair.SeveralWriters},
 	},
 	{
-		"reused name read in a branch", `(x) => (y) { a = F(x) a = G(a) y = If<then_branch = () => (t) { t = H(a) }>(x) }`,
+		"reused name read in a branch",
+		`(x) => (y) { a = F(x) a = G(a) y = If<then_branch = () => (t) { t = H(a) }>(x) }`,
 		`(x) => (y) { a = F(x) a_1 = G(a) y = If<then_branch = () => (t) { t = H(a_1) }>(x) }`,
 		[]repair.Kind{repair.SeveralWriters},
 	},
@@ -118,7 +121,8 @@ func TestRepairs(t *testing.T) {
 			if _, err := repair.Model(m, repair.Options{Strict: true}); err != nil {
 				t.Errorf("the repaired model needs more: %v", err)
 			}
-			_, err = repair.Model(onnxtest.Model(t, 17, c.model), repair.Options{Strict: true, Tensor: (&onnx.File{}).Tensor})
+			_, err = repair.Model(onnxtest.Model(t, 17, c.model),
+				repair.Options{Strict: true, Tensor: (&onnx.File{}).Tensor})
 			if !errors.Is(err, fault.ErrInvalid) || !strings.Contains(err.Error(), fmt.Sprintf("%q", made[0].Name)) {
 				t.Errorf("strict: got %v, want a refusal that names %q", err, made[0].Name)
 			}
@@ -155,12 +159,14 @@ var refusals = []struct {
 	{"skip link", `(x) => (y) { [f] a = F(x) [g] a = G(a) [h] a = H(a) b = F(a) y = G(a, b) }`, []string{`"f"`, `"g"`,
 		`"h"`}},
 	{"skip link to an output", `(x) => (a, y) { a = F(x) a = G(a) y = H(a) }`, []string{`"a"`, "outputs"}},
-	{"skip link in a branch", `(x) => (y) { a = F(x) a = G(a) y = If<g = () => (t) { t = H(a) }>(a) }`, []string{`"a"`}},
+	{"skip link in a branch", `(x) => (y) { a = F(x) a = G(a) y = If<g = () => (t) { t = H(a) }>(a) }`,
+		[]string{`"a"`}},
 	{"last writer unread", `(x) => (y) { a = F(x) y = G(a) a = H(x) }`, []string{`"a"`}},
 	{"read before both writers", `(x) => (y) { b = F(a) a = G(x) c = F(a) a = H(x) y = G(a, b, c) }`, []string{`"a"`}},
 	{"order not to be trusted", `(x) => (y) { y = G(b, c) a = F(x) b = G(a) a = H(x) c = F(a) }`, []string{`"a"`,
 		"out of order"}},
-	{"body inputs of one name", `(x) => (y) { y = Loop<body = (s, s) => (t) { t = F(s) }>(x) }`, []string{`"s"`, "body"}},
+	{"body inputs of one name", `(x) => (y) { y = Loop<body = (s, s) => (t) { t = F(s) }>(x) }`,
+		[]string{`"s"`, "body"}},
 	{"inner or outer", `(x) => (y) { y = If<g = () => (t) { t = F(x) x = G() }>(x) }`, []string{`"x"`}},
 	{"cycle", `(x) => (y) { a = F(x, b) b = G(a) y = H(b) }`, []string{"cycle", `"a"`, `"b"`}},
 	{"node that reads itself", `(x) => (a) { a = F(a) }`, []string{"cycle", `"a"`}},

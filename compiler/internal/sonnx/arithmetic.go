@@ -11,7 +11,8 @@ func checkSameShape(n *node) {
 	for i := 1; i < len(n.Input) && ok; i++ {
 		if other, known := n.shape(i); known {
 			ok = n.require(slices.Equal(first, other), "shapes",
-				"Give the operands one shape: store a constant at full size", "it broadcasts %v against %v", first, other)
+				"Give the operands one shape: store a constant at full size", "it broadcasts %v against %v",
+				first, other)
 		}
 	}
 }
@@ -65,7 +66,8 @@ func checkNeg(n *node) { n.requireStatic("R1") }
 func (n *node) requireStatic(rule string) {
 	if v := n.operand(0); v != nil && n.sound {
 		_, static := v.Static()
-		n.require(static, rule, "Export the model at fixed sizes", "the shape of %q, %v, is not known", n.Input[0], v.Type)
+		n.require(static, rule, "Export the model at fixed sizes", "the shape of %q, %v, is not known",
+			n.Input[0], v.Type)
 	}
 }
 

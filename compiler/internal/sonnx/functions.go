@@ -116,8 +116,9 @@ func bind(n, call *onnxpb.NodeProto, f *onnxpb.FunctionProto) []*onnxpb.Attribut
 			bound = append(bound, a)
 		} else if v := cmp.Or(find(call.GetAttribute(), ref), find(f.GetAttributeProto(), ref)); v != nil {
 			bound = append(bound, &onnxpb.AttributeProto{
-				Name: a.Name, Type: v.Type, F: v.F, I: v.I, S: v.S, T: v.T, G: v.G, Tp: v.Tp, SparseTensor: v.SparseTensor,
-				Floats: v.Floats, Ints: v.Ints, Strings: v.Strings, Tensors: v.Tensors, Graphs: v.Graphs,
+				Name: a.Name, Type: v.Type, F: v.F, I: v.I, S: v.S, T: v.T, G: v.G, Tp: v.Tp,
+				SparseTensor: v.SparseTensor,
+				Floats:       v.Floats, Ints: v.Ints, Strings: v.Strings, Tensors: v.Tensors, Graphs: v.Graphs,
 			})
 		}
 	}

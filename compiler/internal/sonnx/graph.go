@@ -151,12 +151,14 @@ func (c *checker) checkPorts(g *onnxpb.GraphProto) {
 		case t.GetShape() == nil:
 			c.violation("REQ-GR-000", "Declare it", "%q has no declared shape", name)
 		case i < len(g.GetInput()) && slices.ContainsFunc(t.GetShape().GetDim(), isOpen):
-			c.violation("REQ-GR-000", "Export the model at fixed sizes", "input %q has a size that is not a number", name)
+			c.violation("REQ-GR-000", "Export the model at fixed sizes", "input %q has a size that is not a number",
+				name)
 		}
 	}
 	for _, info := range slices.Concat(g.GetValueInfo(), g.GetOutput()) {
 		if v, t := c.values[info.GetName()], info.GetType().GetTensorType(); v != nil && contradicts(t, v.Type) {
-			c.violation(validONNX, "Correct the declaration", "%q is %v, but is declared otherwise", info.GetName(), v.Type)
+			c.violation(validONNX, "Correct the declaration", "%q is %v, but is declared otherwise",
+				info.GetName(), v.Type)
 		}
 	}
 }
@@ -171,9 +173,10 @@ func contradicts(declared *onnxpb.TypeProto_Tensor, t ir.Type) bool {
 		return true
 	}
 	return declared.GetShape() != nil && !t.Unranked &&
-		!slices.EqualFunc(declared.GetShape().GetDim(), t.Shape, func(d *onnxpb.TensorShapeProto_Dimension, e ir.Dim) bool {
-			return isOpen(d) || !e.Differs(ir.Fixed(int(d.GetDimValue())))
-		})
+		!slices.EqualFunc(declared.GetShape().GetDim(), t.Shape,
+			func(d *onnxpb.TensorShapeProto_Dimension, e ir.Dim) bool {
+				return isOpen(d) || !e.Differs(ir.Fixed(int(d.GetDimValue())))
+			})
 }
 
 // checkGraph checks each node, and that nothing is computed or stored in vain.

@@ -129,7 +129,8 @@ func checkMaxPool(n *node) {
 func checkLSTM(n *node) {
 	for i := 1; i < len(n.Input); i++ {
 		if n.connected(i) && n.typed {
-			n.require(n.stored[n.Input[i]], "constants", "Store it as an initializer", "%q is not a constant", n.Input[i])
+			n.require(n.stored[n.Input[i]], "constants", "Store it as an initializer", "%q is not a constant",
+				n.Input[i])
 		}
 	}
 	n.requireFlag("input_forget", "attributes")

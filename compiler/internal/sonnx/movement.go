@@ -124,8 +124,10 @@ func (n *node) checkSpan(axis, size, start, end, step int) {
 		lowest, highest = -size-1, size-1
 	}
 	if !n.require(step != 0, "values", "Use another step", "the step on axis %d is 0", axis) ||
-		!n.require(-size <= start && start < size, "R8", remedy, "axis %d, of extent %d, starts at %d", axis, size, start) ||
-		!n.require(lowest <= end && end <= highest, "R8", remedy, "axis %d, of extent %d, ends at %d", axis, size, end) {
+		!n.require(-size <= start && start < size, "R8", remedy, "axis %d, of extent %d, starts at %d",
+			axis, size, start) ||
+		!n.require(lowest <= end && end <= highest, "R8", remedy, "axis %d, of extent %d, ends at %d",
+			axis, size, end) {
 		return
 	}
 	if start < 0 {

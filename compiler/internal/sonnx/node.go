@@ -87,7 +87,8 @@ func (n *node) checkPage(p page) {
 			if a.rule != "" {
 				rule = n.own(a.rule)
 			}
-			n.add(Violates, rule, "Write the attribute out, even where it has its default value", "%s is not set", a.name)
+			n.add(Violates, rule, "Write the attribute out, even where it has its default value", "%s is not set",
+				a.name)
 		}
 	}
 	n.checkTypes(p)
@@ -113,7 +114,8 @@ func (n *node) checkConnections(p page) {
 	}
 	for i, name := range p.outputs {
 		if i >= len(n.Output) || n.Output[i] == "" {
-			n.add(Violates, ruleConnected, "Name it, and make it an output of the graph", "output %s is not connected", name)
+			n.add(Violates, ruleConnected, "Name it, and make it an output of the graph", "output %s is not connected",
+				name)
 		}
 	}
 	if len(n.Output) > outputs && slices.ContainsFunc(n.Output[outputs:], func(s string) bool { return s != "" }) {

@@ -92,7 +92,8 @@ var pages = map[string]page{
 			{name: "kernel_shape"}, {name: "pads"}, {name: "strides"},
 		},
 	},
-	"Flatten": {inputs: []string{"input"}, types: numbers, attributes: []attribute{{name: "axis"}}, check: checkFlatten},
+	"Flatten": {inputs: []string{"input"}, types: numbers, attributes: []attribute{{name: "axis"}},
+		check: checkFlatten},
 	"Gemm": {
 		since: 7, inputs: []string{"A", "B", "C"}, connectRules: map[int]string{2: "Gemm.R4"},
 		types: floats, check: checkGemm,

@@ -164,15 +164,18 @@ var operatorCases = map[string]operatorCase{
 		`(int8[1,1,2,2] x) => (int8[1,1,h,w] y, int64[1,1,h,w] i) {
 			y, i = MaxPool<ceil_mode = 0, storage_order = 0, ` + window + `>(x) }`,
 		[]change{
-			{",2,2]=>,2]|,h,w]=>,w]|1, 1]=>1]|2, 2]=>2]|0, 0, 0, 0=>0, 0", "MaxPool.R1"}, {"ceil_mode = 0,=>", "MaxPool.R2"},
-			{"NOTSET=>VALID", "MaxPool.R3"}, {"mode = 0=>mode = 1", "MaxPool.R4"}, {"order = 0=>order = 1", "MaxPool.R5"},
+			{",2,2]=>,2]|,h,w]=>,w]|1, 1]=>1]|2, 2]=>2]|0, 0, 0, 0=>0, 0", "MaxPool.R1"},
+			{"ceil_mode = 0,=>", "MaxPool.R2"},
+			{"NOTSET=>VALID", "MaxPool.R3"}, {"mode = 0=>mode = 1", "MaxPool.R4"},
+			{"order = 0=>order = 1", "MaxPool.R5"},
 			{"0, 0, 0, 0=>0, 0, 2, 0", "MaxPool.attributes"}, {", int64[1,1,h,w] i=>", "graph.unread"},
 			{", int64[1,1,h,w] i=>|y, i ==>y =", "graph.connected"},
 		},
 	},
 	"Range": {
 		`(int32[] a) => (int32[n] y) <int32[] d = {2}> { y = Range(a, a, d) }`,
-		[]change{{"{2}=>{0}", "Range.values"}, {"[] d=>[1] d", "Range.shapes"}, {"a, d)=>d, a)", "assumed Range.values"}},
+		[]change{{"{2}=>{0}", "Range.values"}, {"[] d=>[1] d", "Range.shapes"},
+			{"a, d)=>d, a)", "assumed Range.values"}},
 	},
 	"Reshape": {
 		`(float32[2,3] x) => (float32[m,n] y) <int64[2] s = {0, -1}> { y = Reshape<allowzero = 0>(x, s) }`,
@@ -205,7 +208,8 @@ var operatorCases = map[string]operatorCase{
 		[]change{{"-1, 0=>-1, 2", "Unsqueeze.values"}, {"-1, 0=>3, 0", "Unsqueeze.values"}},
 	},
 	"Where": {
-		`(bool[2] c, float32[2] x) => (float32[2] y) { y = Where(c, x, x) }`, []change{{"bool[2]=>bool[]", "Where.shapes"}},
+		`(bool[2] c, float32[2] x) => (float32[2] y) { y = Where(c, x, x) }`,
+		[]change{{"bool[2]=>bool[]", "Where.shapes"}},
 	},
 }
 
@@ -268,7 +272,8 @@ func TestVersionsAndSparseTensors(t *testing.T) {
 	model := onnxtest.Model(t, 21, `() => (float32[1] y) <float32[1] x = {1}, int64[1] at = {0}> { y = Exp(x) }`)
 	stored := model.Graph.Initializer
 	model.Graph.Initializer = nil
-	model.Graph.SparseInitializer = []*onnxpb.SparseTensorProto{{Values: stored[0], Indices: stored[1], Dims: []int64{1}}}
+	model.Graph.SparseInitializer = []*onnxpb.SparseTensorProto{{Values: stored[0], Indices: stored[1],
+		Dims: []int64{1}}}
 	if got := summary(t, model); got != "GR1" {
 		t.Errorf("with a sparse weight: got %q", got)
 	}

@@ -37,7 +37,8 @@ func (n *node) requireType(name string, dtype tensor.DType, allowed []tensor.DTy
 	switch since := typeSince(op, dtype); {
 	case !n.require(slices.Contains(allowed, dtype), "types", remedy, "%q is %v", name, dtype):
 	case op == "Neg" && slices.Contains(unsigned, dtype):
-		n.add(Violates, validONNX, "Subtract it from 0", "%q is %v, which the draft allows and ONNX does not", name, dtype)
+		n.add(Violates, validONNX, "Subtract it from 0", "%q is %v, which the draft allows and ONNX does not",
+			name, dtype)
 	case n.opset < since:
 		n.add(Violates, validONNX, fmt.Sprintf("Export the model at opset %d or later", since),
 			"%q is %v, which %s does not take at opset %d", name, dtype, op, n.opset)

@@ -79,7 +79,8 @@ func (g *generator) slice(x value) {
 		starts, ends = append(starts, g.written(start, size)), append(ends, writtenEnd)
 		axes, steps = append(axes, g.written(axis, x.rank())), append(steps, step)
 	}
-	g.moved(g.Add("Slice", nil, x.name, g.Ints(starts...), g.Ints(ends...), g.Ints(axes...), g.Ints(steps...)), x, shape)
+	g.moved(g.Add("Slice", nil, x.name, g.Ints(starts...), g.Ints(ends...), g.Ints(axes...), g.Ints(steps...)),
+		x, shape)
 }
 
 func (g *generator) concat(x value) {

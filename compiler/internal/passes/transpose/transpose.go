@@ -160,7 +160,8 @@ func (b *builder) absorb(op ops.MatMul, in []*ir.Value) []*ir.Value {
 	in = slices.Clone(in)
 	for i, flag := range []*bool{&op.TransposeA, &op.TransposeB} {
 		if def := in[i].Def; def != nil {
-			if t, ok := def.Op.(ops.Transpose); ok && layoutOf(t.Perm) == swapLast(len(t.Perm)) && isRanked(def.Inputs[0]) {
+			if t, ok := def.Op.(ops.Transpose); ok && layoutOf(t.Perm) == swapLast(len(t.Perm)) &&
+				isRanked(def.Inputs[0]) {
 				in[i], *flag = def.Inputs[0], !*flag
 			}
 		}

@@ -2,6 +2,7 @@ package lowering
 
 import (
 	"math"
+	"slices"
 
 	"github.com/belay/belay/internal/ir"
 	"github.com/belay/belay/internal/ops"
@@ -79,7 +80,7 @@ func (e emitter) upTo(limit *ir.Value) *ir.Value {
 
 // along reshapes a vector to lie along one of rank axes.
 func (e emitter) along(vector *ir.Value, axis, rank int) *ir.Value {
-	sizes := repeat(1, rank)
+	sizes := slices.Repeat([]int{1}, rank)
 	sizes[axis] = -1
 	return e.reshape(vector, sizes...)
 }
@@ -95,15 +96,7 @@ func filled(dtype tensor.DType, value float64, sizes ...int) *ir.Value {
 	if err != nil {
 		ir.Abort(err)
 	}
-	return ir.Const(tensor.FromFloats(dtype, repeat(value, count), sizes...))
-}
-
-func repeat[T any](value T, count int) []T {
-	values := make([]T, count)
-	for i := range values {
-		values[i] = value
-	}
-	return values
+	return ir.Const(tensor.FromFloats(dtype, slices.Repeat([]float64{value}, count), sizes...))
 }
 
 // allAre reports whether each of the numbers is the given one.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/belay/belay/internal/ge"
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/internal/ops"
 	"github.com/belay/belay/tensor"
 )
@@ -100,7 +101,7 @@ func (e emitter) convTranspose(op ops.ConvTranspose, n *ir.Node) *ir.Value {
 	if len(kernel) > 3 {
 		decline(moveOutside, "GE has no transposed convolution over more than three axes")
 	}
-	input := repeat(maxTaps, len(kernel)) // without Sizes, the pads are the same at every size
+	input := slices.Repeat([]int{maxTaps}, len(kernel)) // without Sizes, the pads are the same at every size
 	if op.Sizes != nil {
 		input = fixedSizes(x, 2, "a transposed convolution to a given size")
 	}
@@ -151,7 +152,7 @@ func (e emitter) transposedConv(op ops.ConvTranspose, result tensor.DType, x, w,
 	for axis := range margin {
 		margin[axis] += op.Extra[axis] - op.Strides[axis] - op.Pads[axis] - op.Pads[spatial+axis]
 	}
-	strided := e.add(ops.Mul, e.sizes(x, sequence(2, spatial)...), ir.Ints(op.Strides...))
+	strided := e.add(ops.Mul, e.sizes(x, lists.Range(2, 2+spatial)...), ir.Ints(op.Strides...))
 	shape := e.join(e.sizes(x, 0), e.add(ops.Mul, e.sizes(w, 1), ir.Int(op.Groups)),
 		e.add(ops.Add, strided, ir.Ints(margin...)))
 	return e.product(operator, attrs(), result, e.cast(shape, tensor.Int32), x, w, bias)

@@ -3,6 +3,7 @@ package lowering
 import (
 	"github.com/belay/belay/internal/ge"
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/internal/ops"
 	"github.com/belay/belay/tensor"
 )
@@ -11,7 +12,7 @@ import (
 func (e emitter) gatherND(op ops.GatherND, x, at *ir.Value) *ir.Value {
 	if op.BatchDims > 0 {
 		requireRanked(at)
-		column := e.join(e.sizes(at, sequence(0, at.Rank()-1)...), ir.Ints(1))
+		column := e.join(e.sizes(at, lists.Range(0, at.Rank()-1)...), ir.Ints(1))
 		var columns []*ir.Value
 		for axis := range op.BatchDims {
 			columns = append(columns, e.positions(at, axis, column))
@@ -54,17 +55,17 @@ func (e emitter) scatterND(op ops.ScatterND, x, at, updates *ir.Value) *ir.Value
 	if !known {
 		decline(fixShapes, "the number of coordinates in an index is not known until it runs")
 	}
-	at = e.fromStart(e.cast(at, tensor.Int64), e.sizes(x, sequence(0, depth)...))
+	at = e.fromStart(e.cast(at, tensor.Int64), e.sizes(x, lists.Range(0, depth)...))
 	if operator, ok := scatters[op.Combine]; ok {
 		return e.scatterInto(operator, x, at, updates)
 	}
 	// Only ScatterElements multiplies. It is given x as a matrix, with a row for each slice.
 	requireRanked(x)
-	leading := e.sizes(x, sequence(0, depth)...)
+	leading := e.sizes(x, lists.Range(0, depth)...)
 	product := func(v *ir.Value) *ir.Value {
 		return e.add(ops.Reduce{Kind: ops.ReduceProd, KeepDims: true}, v, ir.Ints(0))
 	}
-	rows, width := product(leading), product(e.sizes(x, sequence(depth, x.Rank()-depth)...))
+	rows, width := product(leading), product(e.sizes(x, lists.Range(depth, x.Rank())...))
 	numbered := e.reshapeTo(e.upTo(e.scalar(rows)), leading)
 	row := e.reshape(e.add(ops.GatherND{}, numbered, at), -1, 1)
 	updates = e.reshapeTo(updates, e.sizes(row, 0), width)

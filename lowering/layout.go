@@ -85,7 +85,7 @@ func (e emitter) broadcast(n *ir.Node) *ir.Value {
 	requireRanked(x, y)
 	extended := func(sizes *ir.Value) *ir.Value {
 		count, _ := sizes.Count().Int()
-		return e.join(ir.Ints(repeat(1, y.Rank()-count)...), sizes)
+		return e.join(ir.Ints(slices.Repeat([]int{1}, y.Rank()-count)...), sizes)
 	}
 	own, asked := extended(e.shape(x)), extended(e.longs(n.Inputs[1]))
 	return e.ge("BroadcastTo", nil, x, e.add(ops.Where{}, e.add(ops.Equal, asked, ir.Int(1)), own, asked))

@@ -5,6 +5,7 @@ import (
 
 	"github.com/belay/belay/internal/ge"
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/internal/ops"
 	"github.com/belay/belay/tensor"
 )
@@ -66,7 +67,7 @@ func (e emitter) integerMatMul(op ops.MatMul, a, b *ir.Value, refused *refusal) 
 }
 
 func (e emitter) swapLast(x *ir.Value) *ir.Value {
-	return e.add(ops.Transpose{Perm: append(sequence(0, x.Rank()-2), x.Rank()-1, x.Rank()-2)}, x)
+	return e.add(ops.Transpose{Perm: append(lists.Range(0, x.Rank()-2), x.Rank()-1, x.Rank()-2)}, x)
 }
 
 // plus adds the terms that are present.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/internal/soc"
 )
 
@@ -120,8 +121,8 @@ func split(g *ir.Graph, sides map[*ir.Node]*side) *Result {
 	if len(parts) <= 1 {
 		device := len(parts) == 0 || parts[0].Device
 		if !device || allPortable(g.Inputs) && allPortable(g.Outputs) {
-			outputs := sequence(len(g.Inputs), len(g.Outputs))
-			return &Result{Parts: []Part{{g, device, sequence(0, len(g.Inputs)), outputs}}, Outputs: outputs}
+			outputs := lists.Range(len(g.Inputs), len(g.Inputs)+len(g.Outputs))
+			return &Result{Parts: []Part{{g, device, lists.Range(0, len(g.Inputs)), outputs}}, Outputs: outputs}
 		}
 	}
 	w := wiring{parts: parts, home: map[*ir.Node]int{}, slots: map[*ir.Value]int{}}
@@ -191,13 +192,4 @@ func (w *wiring) slot(v *ir.Value) int {
 	part.Graph.OutputNames = append(part.Graph.OutputNames, v.Name)
 	part.Outputs = append(part.Outputs, slot)
 	return slot
-}
-
-// sequence returns count numbers, from first on.
-func sequence(first, count int) []int {
-	numbers := make([]int, count)
-	for i := range numbers {
-		numbers[i] = first + i
-	}
-	return numbers
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/belay/belay/internal/ge"
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/internal/ops"
 	"github.com/belay/belay/tensor"
 )
@@ -138,7 +139,7 @@ func (e emitter) poolTaps(p pooling, x, value *ir.Value) []*ir.Value {
 		p = p.floored()
 	}
 	x, window := e.padded(x, p.Window, p.kernel, value)
-	room := e.add(ops.Sub, e.sizes(x, sequence(2, len(p.kernel))...), ir.Ints(reaches(window, p.kernel)...))
+	room := e.add(ops.Sub, e.sizes(x, lists.Range(2, 2+len(p.kernel))...), ir.Ints(reaches(window, p.kernel)...))
 	count := e.add(ops.Add, e.add(ops.Div, room, ir.Ints(window.Strides...)), ir.Int(1))
 	if sizes, static := spatialSizes(p.y); static {
 		count = ir.Ints(sizes...)
@@ -155,7 +156,7 @@ func (e emitter) combine(op ops.Binary, first *ir.Value, rest []*ir.Value) *ir.V
 
 // maxPositions returns the flat position of the first tap that holds each window's largest element.
 func (e emitter) maxPositions(p pooling, taps []*ir.Value, largest *ir.Value, columnMajor bool) *ir.Value {
-	order := sequence(0, p.x.Rank())
+	order := lists.Range(0, p.x.Rank())
 	if columnMajor {
 		slices.Reverse(order[2:])
 	}
@@ -207,7 +208,7 @@ func (e emitter) averagePool(op ops.AveragePool, n *ir.Node) (y *ir.Value) {
 // divisors counts the taps of each window that are inside the input, or inside the input and its pads.
 func (e emitter) divisors(p pooling, dtype tensor.DType, countsPads bool) *ir.Value {
 	one := ir.Scalar(dtype, 1)
-	inside := e.add(ops.Expand{}, one, e.join(ir.Ints(1, 1), e.sizes(p.x, sequence(2, len(p.kernel))...)))
+	inside := e.add(ops.Expand{}, one, e.join(ir.Ints(1, 1), e.sizes(p.x, lists.Range(2, 2+len(p.kernel))...)))
 	if countsPads {
 		ceil, over := p.Ceil, make([]int, len(p.kernel))
 		if ceil {

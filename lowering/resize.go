@@ -6,6 +6,7 @@ import (
 
 	"github.com/belay/belay/internal/ge"
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/internal/ops"
 	"github.com/belay/belay/tensor"
 )
@@ -60,7 +61,7 @@ func (e emitter) gatherNearest(op ops.Resize, n *ir.Node) *ir.Value {
 		} else if !static {
 			return nil
 		}
-		operands := []*ir.Value{ir.Ints(sequence(0, sizes[0])...), nil, nil, ir.Ints(sizes[1])}
+		operands := []*ir.Value{ir.Ints(lists.Range(0, sizes[0])...), nil, nil, ir.Ints(sizes[1])}
 		if given := n.Input(2); given != nil {
 			operands[2], operands[3] = filled(given.DType, scales[axis], 1), nil
 		}
@@ -96,7 +97,9 @@ func (e emitter) generalResize(op ops.Resize, n *ir.Node) *ir.Value {
 	axes := op.AxesIn(x.Rank())
 	var roi, scales, sizes *ir.Value
 	if region := e.vector(n.Input(1)); region != nil && op.Coordinates == ops.CropAndResize {
-		ends := func(first int) *ir.Value { return e.add(ops.Gather{}, region, ir.Ints(sequence(first, len(axes))...)) }
+		ends := func(first int) *ir.Value {
+			return e.add(ops.Gather{}, region, ir.Ints(lists.Range(first, first+len(axes))...))
+		}
 		roi = e.join(e.onAllAxes(ends(0), axes, filled(region.DType, 0, x.Rank())),
 			e.onAllAxes(ends(len(axes)), axes, filled(region.DType, 1, x.Rank())))
 	}
@@ -118,10 +121,10 @@ func (e emitter) generalResize(op ops.Resize, n *ir.Node) *ir.Value {
 // onAllAxes returns a vector with the given values on some axes, and the defaults on the others.
 func (e emitter) onAllAxes(given *ir.Value, axes []int, defaults *ir.Value) *ir.Value {
 	rank, _ := defaults.Count().Int()
-	if slices.Equal(axes, sequence(0, rank)) {
+	if slices.Equal(axes, lists.Range(0, rank)) {
 		return given
 	}
-	picks := sequence(0, rank)
+	picks := lists.Range(0, rank)
 	for i, axis := range axes {
 		picks[axis] = rank + i
 	}

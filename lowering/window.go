@@ -5,6 +5,7 @@ import (
 
 	"github.com/belay/belay/internal/ge"
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/internal/ops"
 )
 
@@ -46,7 +47,7 @@ func (e emitter) padded(x *ir.Value, w ops.Window, kernel []int, value *ir.Value
 	before, after := ir.Ints(w.Pads[:spatial]...), ir.Ints(w.Pads[spatial:]...)
 	if !known {
 		// The last window starts at size-1 less its remainder by the stride.
-		last := e.add(ops.Sub, e.sizes(x, sequence(2, spatial)...), ir.Int(1))
+		last := e.add(ops.Sub, e.sizes(x, lists.Range(2, 2+spatial)...), ir.Int(1))
 		covered := e.add(ops.Add, e.add(ops.Mod, last, ir.Ints(w.Strides...)), ir.Int(1))
 		total := e.add(ops.Max, e.add(ops.Sub, ir.Ints(reaches(w, kernel)...), covered), ir.Int(0))
 		before = e.add(ops.Div, total, ir.Int(2))
@@ -109,7 +110,7 @@ func (e emitter) taps(x *ir.Value, w ops.Window, kernel []int, count *ir.Value) 
 		}
 		offsets = longer
 	}
-	axes, steps := ir.Ints(sequence(2, len(kernel))...), ir.Ints(w.Strides...)
+	axes, steps := ir.Ints(lists.Range(2, 2+len(kernel))...), ir.Ints(w.Strides...)
 	span := e.add(ops.Mul, count, steps)
 	taps := make([]*ir.Value, len(offsets))
 	for i, offset := range offsets {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/belay/belay/internal/air/airpb"
 	"github.com/belay/belay/internal/ge"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/tensor"
 )
 
@@ -43,12 +44,14 @@ func newAttribute(name string, value any) *airpb.Attribute {
 	case *airpb.Tensor:
 		v.Kind = &airpb.Value_Tensor{Tensor: value}
 	case []int:
-		v.Kind = &airpb.Value_List{List: &airpb.List{Kind: airpb.List_INTS, Ints: convert[int64](value)}}
+		v.Kind = &airpb.Value_List{List: &airpb.List{Kind: airpb.List_INTS, Ints: lists.Convert[int64](value)}}
 	case []string:
-		texts := each(value, func(s string) []byte { return []byte(s) })
+		texts := lists.Map(value, func(s string) []byte { return []byte(s) })
 		v.Kind = &airpb.Value_List{List: &airpb.List{Kind: airpb.List_TEXTS, Texts: texts}}
 	case [][]int:
-		rows := each(value, func(row []int) *airpb.Table_Row { return &airpb.Table_Row{Ints: convert[int64](row)} })
+		rows := lists.Map(value, func(row []int) *airpb.Table_Row {
+			return &airpb.Table_Row{Ints: lists.Convert[int64](row)}
+		})
 		v.Kind = &airpb.Value_Table{Table: &airpb.Table{Rows: rows}}
 	default:
 		panic(fmt.Sprintf("air: attribute %s holds a %T", name, value))
@@ -87,29 +90,19 @@ func decodeValue(v *airpb.Value) any {
 	case *airpb.Value_Tensor:
 		return v.Tensor
 	case *airpb.Value_Table:
-		return each(v.Table.GetRows(), func(row *airpb.Table_Row) []int { return convert[int](row.GetInts()) })
+		return lists.Map(v.Table.GetRows(), func(row *airpb.Table_Row) []int {
+			return lists.Convert[int](row.GetInts())
+		})
 	case *airpb.Value_List:
 		switch v.List.GetKind() {
 		case airpb.List_UNSET:
 		case airpb.List_INTS:
-			return convert[int](v.List.GetInts())
+			return lists.Convert[int](v.List.GetInts())
 		case airpb.List_TEXTS:
-			return each(v.List.GetTexts(), func(s []byte) string { return string(s) })
+			return lists.Map(v.List.GetTexts(), func(s []byte) string { return string(s) })
 		default:
 			return fmt.Errorf("a list of kind %d", v.List.GetKind())
 		}
 	}
 	return nil
-}
-
-func each[From, To any](from []From, f func(From) To) []To {
-	to := make([]To, len(from))
-	for i, x := range from {
-		to[i] = f(x)
-	}
-	return to
-}
-
-func convert[To, From int | int64](from []From) []To {
-	return each(from, func(n From) To { return To(n) })
 }

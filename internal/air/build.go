@@ -8,6 +8,7 @@ import (
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/ge"
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/tensor"
 )
 
@@ -115,7 +116,7 @@ func (r *builder) readLive(b *ir.Builder, p port) *ir.Value {
 }
 
 func (r *builder) operands(b *ir.Builder, n *node) []*ir.Value {
-	return each(n.operands, func(p port) *ir.Value { return r.read(b, p) })
+	return lists.Map(n.operands, func(p port) *ir.Value { return r.read(b, p) })
 }
 
 func (r *builder) node(b *ir.Builder, n *node) []*ir.Value {
@@ -125,7 +126,7 @@ func (r *builder) node(b *ir.Builder, n *node) []*ir.Value {
 	case "Const", "Constant", "FileConstant":
 		return []*ir.Value{ir.Const(r.constant(n))}
 	case "NetOutput":
-		return each(n.operands, func(p port) *ir.Value { return r.readLive(b, p) })
+		return lists.Map(n.operands, func(p port) *ir.Value { return r.readLive(b, p) })
 	case "NoOp", "ControlTrigger":
 		return nil
 	case "Identity":
@@ -205,7 +206,7 @@ func (r *builder) fork(b *ir.Builder, n *node) []*ir.Value {
 
 // merge gives the first operand that is live, and its slot.
 func (r *builder) merge(b *ir.Builder, n *node) []*ir.Value {
-	in, guards := r.passed(b, n), each(n.operands, port.live)
+	in, guards := r.passed(b, n), lists.Map(n.operands, port.live)
 	n.ran = either(b, guards)
 	var results []*ir.Value
 	for i, v := range slices.Backward(in) {

@@ -8,6 +8,7 @@ import (
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/ge"
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 )
 
 // cell is memory that some node writes to: a variable, or any other result that is updated in place.
@@ -142,7 +143,7 @@ func (g *graph) checkOneCell(n *node) {
 }
 
 func valuesOf(cells []*cell) []*ir.Value {
-	return each(cells, func(c *cell) *ir.Value { return c.value })
+	return lists.Map(cells, func(c *cell) *ir.Value { return c.value })
 }
 
 func store(cells []*cell, values []*ir.Value) {

@@ -12,6 +12,7 @@ import (
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/ge"
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/internal/pbshare"
 )
 
@@ -95,7 +96,7 @@ func checkOperators(model *airpb.Model) error {
 	if len(firstUse) == 0 {
 		return nil
 	}
-	uses := each(slices.Sorted(maps.Keys(firstUse)), func(operator string) string {
+	uses := lists.Map(slices.Sorted(maps.Keys(firstUse)), func(operator string) string {
 		return fmt.Sprintf("%q (node %q)", operator, firstUse[operator])
 	})
 	return fault.Unsupported("belay cannot simulate these GE operators: %s", strings.Join(uses, ", "))

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 )
 
 // Ends returns the names by which atc and AscendCL know a .air file's inputs and outputs: each input's Data node,
@@ -15,8 +16,8 @@ func Ends(data []byte) (inputs, outputs []string, err error) {
 	}
 	err = ir.Try(func() {
 		g := analyse(model.GetGraphs()[0])
-		inputs = each(g.inputs, (*node).GetName)
-		outputs = each(g.end.operands, func(p port) string {
+		inputs = lists.Map(g.inputs, (*node).GetName)
+		outputs = lists.Map(g.end.operands, func(p port) string {
 			return fmt.Sprintf("%s:%d", p.node.GetName(), p.index)
 		})
 	})

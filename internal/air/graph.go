@@ -9,6 +9,7 @@ import (
 	"github.com/belay/belay/internal/air/airpb"
 	"github.com/belay/belay/internal/ge"
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 )
 
 const controlSuffix = ":-1"
@@ -71,7 +72,7 @@ func (n *node) require(ok bool, format string, args ...any) {
 // sources returns the ports that n reads, and with index -1 the nodes that it waits for.
 func (n *node) sources() []port {
 	sources := slices.DeleteFunc(slices.Clone(n.operands), func(p port) bool { return p.node == nil })
-	return append(sources, each(n.waits, func(n *node) port { return port{n, -1} })...)
+	return append(sources, lists.Map(n.waits, func(n *node) port { return port{n, -1} })...)
 }
 
 func analyse(source *airpb.Graph) *graph {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/belay/belay/internal/ge"
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/tensor"
 )
 
@@ -45,7 +46,7 @@ func either(b *ir.Builder, guards []guard) guard {
 	for _, g := range guards {
 		common = common.without(common.without(g))
 	}
-	rests := each(guards, func(g guard) guard { return g.without(common) })
+	rests := lists.Map(guards, func(g guard) guard { return g.without(common) })
 	for _, rest := range rests {
 		opposite := func(g guard) bool { return slices.Equal(g, guard{{rest[0].predicate, !rest[0].want}}) }
 		if len(rest) == 0 || len(rest) == 1 && slices.ContainsFunc(rests, opposite) {
@@ -74,7 +75,7 @@ func (g guard) when(b *ir.Builder, cells []*cell, run func(b *ir.Builder) []*ir.
 		store(cells, before)
 		return append(run(b), valuesOf(cells)...)
 	}, func(b *ir.Builder) []*ir.Value {
-		return append(each(unguarded, func(v *ir.Value) *ir.Value { return zeros(b, v.Type) }), before...)
+		return append(lists.Map(unguarded, func(v *ir.Value) *ir.Value { return zeros(b, v.Type) }), before...)
 	})
 	store(cells, results[len(unguarded):])
 	return results[:len(unguarded)]

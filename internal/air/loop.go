@@ -5,6 +5,7 @@ import (
 
 	"github.com/belay/belay/internal/ge"
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 )
 
 // loop builds the frame behind a gate, and gives its Exits their results.
@@ -16,7 +17,7 @@ func (r *builder) loop(b *ir.Builder, gate *node) {
 		}
 		r.iterate(b, f)
 		r.run(b, f.parts[tail])
-		return each(f.exits, func(n *node) *ir.Value { return r.readLive(b, port{n, 0}) })
+		return lists.Map(f.exits, func(n *node) *ir.Value { return r.readLive(b, port{n, 0}) })
 	})
 	for i, n := range f.exits {
 		n.results, n.ran = results[i:i+1], gate.ran
@@ -35,7 +36,7 @@ func (r *builder) iterate(b *ir.Builder, f *frame) {
 		return c != nil && c.owner.node != n // a reference to a cell that is carried anyway
 	})
 	state := func(b *ir.Builder, repeated bool) []*ir.Value {
-		merged := each(merges, func(n *node) *ir.Value {
+		merged := lists.Map(merges, func(n *node) *ir.Value {
 			initial, next, _ := n.cycle()
 			if repeated {
 				return r.readLive(b, next)

@@ -8,6 +8,7 @@ import (
 	"github.com/belay/belay/internal/air/airpb"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/tensor"
 )
 
@@ -64,7 +65,7 @@ func newTensor(t ir.Type, data []byte) *tensor.Tensor {
 	shape, static := t.Static()
 	ir.Require(static, "a constant is %v, want known sizes", t)
 	if t.DType == tensor.Bool && slices.ContainsFunc(data, func(b byte) bool { return b > 1 }) {
-		data = each(data, func(b byte) byte { return min(b, 1) })
+		data = lists.Map(data, func(b byte) byte { return min(b, 1) })
 	}
 	value, err := tensor.FromBytes(t.DType, data, shape...)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/belay/belay/internal/ge"
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/tensor"
 )
 
@@ -16,7 +17,7 @@ func arguments(n *ir.Node, body ir.Body, passed []wire) []wire {
 	for i, v := range ge.Captures(n) {
 		captured[v] = passed[params+i]
 	}
-	return slices.Concat(passed[:params], each(body.Captures, func(v *ir.Value) wire { return captured[v] }))
+	return slices.Concat(passed[:params], lists.Map(body.Captures, func(v *ir.Value) wire { return captured[v] }))
 }
 
 // passedTypes returns the types of n's parameters and captures.
@@ -74,9 +75,9 @@ func (w *writer) while(n *ir.Node, operands []wire) []wire {
 func (w *writer) failure(op ge.Fail) []wire {
 	never := w.constant(ir.Scalar(tensor.Bool, 0))
 	assert := w.add("Assert", []wire{never, never}).set("summarize", 1).set(causeKey, op.Cause)
-	return each(op.Results, func(t ir.Type) wire {
+	return lists.Map(op.Results, func(t ir.Type) wire {
 		fill, operands := ge.Placeholder(t)
-		return w.operator(fill, each(operands, w.constant), []ir.Type{t}).after(assert.Node).output(0)
+		return w.operator(fill, lists.Map(operands, w.constant), []ir.Type{t}).after(assert.Node).output(0)
 	})
 }
 
@@ -103,14 +104,14 @@ func (w *writer) frame(n *ir.Node, initial, captures []wire) []wire {
 	for i, v := range n.Bodies[0].Parameters() {
 		states[i] = w.enterState(name, v.Type, initial[i])
 	}
-	invariants := each(captures, func(x wire) wire {
+	invariants := lists.Map(captures, func(x wire) wire {
 		x = w.enter("Enter", name, x, true)
 		x.invariant = true
 		return x
 	})
 
 	head := w.within(states[0].merge)
-	merged := each(states, func(s *loopState) wire { return s.merge.output(0) })
+	merged := lists.Map(states, func(s *loopState) wire { return s.merge.output(0) })
 	goOn := head.inline(n.Bodies[0].Graph, arguments(n, n.Bodies[0], slices.Concat(merged, invariants)))[0]
 	goOn = head.add("LoopCond", []wire{goOn}, goOn.Type).output(0)
 	for i, s := range states {
@@ -120,11 +121,11 @@ func (w *writer) frame(n *ir.Node, initial, captures []wire) []wire {
 	}
 
 	body := w.within(added{Node: states[0].current.node})
-	current := each(states, func(s *loopState) wire { return s.current })
+	current := lists.Map(states, func(s *loopState) wire { return s.current })
 	for i, next := range body.inline(n.Bodies[1].Graph, arguments(n, n.Bodies[1], slices.Concat(current, invariants))) {
 		body.carry(states[i], next)
 	}
-	return each(states, func(s *loopState) wire {
+	return lists.Map(states, func(s *loopState) wire {
 		return w.copyOf(s, w.add(s.prefix+"Exit", []wire{s.gate.output(0)}, s.Type).output(0))
 	})
 }

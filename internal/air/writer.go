@@ -9,6 +9,7 @@ import (
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/ge"
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/tensor"
 )
 
@@ -93,7 +94,7 @@ func (w *writer) add(operator string, operands []wire, results ...ir.Type) added
 // addNamed writes a node with its edges and ports, but without the attributes of its prototype.
 func (w *writer) addNamed(wish, operator string, operands []wire, results ...ir.Type) added {
 	p := cmp.Or(ge.PrototypeOf(operator), netOutputPorts)
-	n := added{&airpb.Node{Name: w.unique(wish), Type: operator, Outputs: each(results, newPort)}, results}
+	n := added{&airpb.Node{Name: w.unique(wish), Type: operator, Outputs: lists.Map(results, newPort)}, results}
 	for slot := range p.Inputs.Spread(len(operands)) {
 		operand, port := wire{}, absentPort()
 		if slot < len(operands) && operands[slot].node != nil {
@@ -174,7 +175,7 @@ func (w *writer) inline(g *ir.Graph, args []wire) []wire {
 	for _, n := range g.Nodes {
 		w.origin = n.Origin
 		err := ir.Try(func() {
-			results := w.node(n, each(n.Inputs, wireOf), each(ge.Captures(n), wireOf))
+			results := w.node(n, lists.Map(n.Inputs, wireOf), lists.Map(ge.Captures(n), wireOf))
 			for i, v := range n.Outputs {
 				wires[v] = results[i]
 				results[i].label(v.Name)
@@ -185,7 +186,7 @@ func (w *writer) inline(g *ir.Graph, args []wire) []wire {
 		}
 	}
 	w.origin = outer
-	return each(g.Outputs, wireOf)
+	return lists.Map(g.Outputs, wireOf)
 }
 
 func (w *writer) node(n *ir.Node, operands, captures []wire) []wire {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/internal/ops"
 )
 
@@ -116,7 +117,7 @@ func transposed(spatial int, port string) func(c *call) *ir.Value {
 		axes := permutation(c.layout(), coreLayouts[spatial])[2:]
 		if extra := c.ints("output_padding"); slices.ContainsFunc(extra, func(n int) bool { return n != 0 }) {
 			ir.Require(len(extra) == spatial+2, "attribute output_padding is %v, want %d numbers", extra, spatial+2)
-			op.Extra = pick(extra, axes)
+			op.Extra = lists.Pick(extra, axes)
 		}
 		y := c.slide(op, spatial, x, filter)
 		if sizes == nil {
@@ -130,7 +131,7 @@ func transposed(spatial int, port string) func(c *call) *ir.Value {
 		for i, axis := range axes {
 			if size, static := y.Dim(axis).Int(); static && wanted[axis] > 0 && wanted[axis] != size {
 				if op.Padding != "" {
-					op.Sizes = pick(wanted, axes)
+					op.Sizes = lists.Pick(wanted, axes)
 					break
 				}
 				op.Pads[spatial+i] -= wanted[axis] - size

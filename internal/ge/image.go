@@ -2,6 +2,7 @@ package ge
 
 import (
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/internal/ops"
 	"github.com/belay/belay/tensor"
 )
@@ -37,7 +38,7 @@ func resize(c *call) *ir.Value {
 		CubicA: c.float("cubic_coeff_a"), Outside: c.float("extrapolation_value"),
 		ExcludeOutside: c.int("exclude_outside") != 0,
 	}
-	return c.Add(op, each([]string{"x", "roi", "scales", "sizes"}, func(port string) *ir.Value {
+	return c.Add(op, lists.Map([]string{"x", "roi", "scales", "sizes"}, func(port string) *ir.Value {
 		if v := c.in(port); port == "x" || v != nil && !v.Count().Is(0) {
 			return v
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/internal/ops"
 )
 
@@ -38,8 +39,8 @@ func (c *call) channelsFirst(x *ir.Value, f func(x *ir.Value) *ir.Value) *ir.Val
 		return f(x)
 	}
 	last := x.Rank() - 1
-	y := f(c.Add(ops.Transpose{Perm: slices.Concat([]int{0, last}, upTo(1, last))}, x))
-	return c.Add(ops.Transpose{Perm: slices.Concat([]int{0}, upTo(2, last+1), []int{1})}, y)
+	y := f(c.Add(ops.Transpose{Perm: slices.Concat([]int{0, last}, lists.Range(1, last))}, x))
+	return c.Add(ops.Transpose{Perm: slices.Concat([]int{0}, lists.Range(2, last+1), []int{1})}, y)
 }
 
 // alongChannels reshapes a vector so that it broadcasts along x's channels.
@@ -61,7 +62,7 @@ func (c *call) spatial(name string, count int) []int {
 		return values
 	}
 	ir.Require(len(values) == count+2, "attribute %s is %v, want %d numbers", name, values, count+2)
-	ordered := pick(values, permutation(c.layout(), coreLayouts[count]))
+	ordered := lists.Pick(values, permutation(c.layout(), coreLayouts[count]))
 	ir.Require(ordered[0] == 1 && ordered[1] == 1,
 		"attribute %s is %v, want 1 for the batch and the channels of %s", name, values, c.layout())
 	return ordered[2:]
@@ -75,21 +76,4 @@ func beforeThenAfter(pairs []int) []int {
 		pads[i/2+i%2*len(pairs)/2] = pad
 	}
 	return pads
-}
-
-func pick(values, positions []int) []int {
-	picked := make([]int, len(positions))
-	for i, at := range positions {
-		picked[i] = values[at]
-	}
-	return picked
-}
-
-// upTo returns from, from+1, ... up to but without to.
-func upTo(from, to int) []int {
-	var numbers []int
-	for n := from; n < to; n++ {
-		numbers = append(numbers, n)
-	}
-	return numbers
 }

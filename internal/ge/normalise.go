@@ -2,6 +2,7 @@ package ge
 
 import (
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/internal/ops"
 	"github.com/belay/belay/tensor"
 )
@@ -70,9 +71,9 @@ func batchNorm(c *call) []*ir.Value {
 	x, mean, variance := c.x(), c.in("mean"), c.in("variance")
 	reported := variance
 	if c.flag("is_training") {
-		axes := append(upTo(2, c.rank(x)), 0)
+		axes := append(lists.Range(2, c.rank(x)), 0)
 		if c.channelsLast() {
-			axes = upTo(0, x.Rank()-1)
+			axes = lists.Range(0, x.Rank()-1)
 		}
 		mean, variance = c.moments(x, ir.Ints(axes...))
 		mean, variance = c.Add(ops.Reshape{}, mean, ir.Ints(-1)), c.Add(ops.Reshape{}, variance, ir.Ints(-1))
@@ -132,9 +133,9 @@ func instanceNorm(c *call) []*ir.Value {
 		gamma, beta := ops.Along(c.Builder, c.in("gamma"), x, 1), ops.Along(c.Builder, c.in("beta"), x, 1)
 		return c.Add(ops.LayerNorm{Axis: 2, Epsilon: c.float("epsilon")}, x, gamma, beta)
 	})
-	axes := upTo(2, c.rank(y))
+	axes := lists.Range(2, c.rank(y))
 	if c.channelsLast() {
-		axes = upTo(1, y.Rank()-1)
+		axes = lists.Range(1, y.Rank()-1)
 	}
 	mean, variance := c.moments(c.x(), ir.Ints(axes...))
 	return []*ir.Value{y, c.narrow(mean), c.narrow(variance)}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/internal/ops"
 	"github.com/belay/belay/tensor"
 )
@@ -21,7 +22,7 @@ func shapes() table {
 		"IdentityN":      {Published, func(c *call) []*ir.Value { return c.all("x") }},
 
 		"Shape":  published(func(c *call) *ir.Value { return c.shapeOf(c.x()) }),
-		"ShapeN": {Published, func(c *call) []*ir.Value { return each(c.all("x"), c.shapeOf) }},
+		"ShapeN": {Published, func(c *call) []*ir.Value { return lists.Map(c.all("x"), c.shapeOf) }},
 		"Size": published(func(c *call) *ir.Value {
 			return c.cast(c.scalar(c.count(c.x(), 0, c.rank(c.x()))), c.dtype("dtype"))
 		}),
@@ -52,14 +53,6 @@ func shapes() table {
 		"OnesLike":  published(func(c *call) *ir.Value { return c.filledLike(1) }),
 		"Range":     published(direct(ops.Range{})),
 	}
-}
-
-func each[From, To any](from []From, f func(From) To) []To {
-	to := make([]To, len(from))
-	for i, x := range from {
-		to[i] = f(x)
-	}
-	return to
 }
 
 func (c *call) shapeOf(x *ir.Value) *ir.Value { return c.cast(c.Add(ops.Shape{}, x), c.dtype("dtype")) }
@@ -110,14 +103,15 @@ func squeeze(name string) func(c *call) *ir.Value {
 
 func transpose(c *call) *ir.Value {
 	perm := c.known("perm")
-	return c.Add(ops.Transpose{Perm: each(perm, func(axis int) int { return ops.Axis(axis).In(len(perm)) })}, c.x())
+	fromStart := func(axis int) int { return ops.Axis(axis).In(len(perm)) }
+	return c.Add(ops.Transpose{Perm: lists.Map(perm, fromStart)}, c.x())
 }
 
 // tile gives x leading axes where there are more multiples than it has axes.
 func tile(c *call) *ir.Value {
 	x, multiples := c.x(), c.in("multiples")
 	if count, known := multiples.Count().Int(); known && !x.Unranked && x.Rank() < count && count <= ir.MaxRank {
-		x = c.Add(ops.Unsqueeze{}, x, ir.Ints(upTo(0, count-x.Rank())...))
+		x = c.Add(ops.Unsqueeze{}, x, ir.Ints(lists.Range(0, count-x.Rank())...))
 	}
 	return c.Add(ops.Tile{}, x, multiples)
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/internal/ops"
 )
 
@@ -14,7 +15,9 @@ const maxParts = 1 << 16
 func slicing() table {
 	t := table{
 		"Pack": published(func(c *call) *ir.Value {
-			lifted := each(c.all("x"), func(x *ir.Value) *ir.Value { return c.Add(ops.Unsqueeze{}, x, c.in("axis")) })
+			lifted := lists.Map(c.all("x"), func(x *ir.Value) *ir.Value {
+				return c.Add(ops.Unsqueeze{}, x, c.in("axis"))
+			})
 			return c.Add(ops.Concat{Axis: c.axis("axis").Of(lifted[0].Type)}, lifted...)
 		}),
 		"Unpack":         {Published, unpack},
@@ -41,7 +44,7 @@ func concat(c *call) *ir.Value {
 // cut returns x in pieces of the given lengths along an axis.
 func (c *call) cut(x *ir.Value, axis ops.Axis, lengths []*ir.Value) []*ir.Value {
 	start := ir.Ints(0)
-	pieces := each(lengths, func(length *ir.Value) *ir.Value {
+	pieces := lists.Map(lengths, func(length *ir.Value) *ir.Value {
 		from := start
 		start = c.Add(ops.Add, start, length)
 		return c.Add(ops.Slice{}, x, from, start, ir.Ints(int(axis.Of(x.Type))))
@@ -68,7 +71,7 @@ func splitEvenly(c *call) []*ir.Value {
 func splitBySizes(c *call) []*ir.Value {
 	x, axis, sizes := c.x(), c.axis("split_dim"), c.known("size_splits")
 	ir.Require(len(sizes) == c.parts("num_split"), "%d sizes for %d parts", len(sizes), c.int("num_split"))
-	lengths, rest := each(sizes, func(size int) *ir.Value { return ir.Ints(size) }), c.size(x, int(axis))
+	lengths, rest := lists.Map(sizes, func(size int) *ir.Value { return ir.Ints(size) }), c.size(x, int(axis))
 	open := slices.Index(sizes, -1)
 	for i, size := range sizes {
 		if i != open {
@@ -84,7 +87,7 @@ func splitBySizes(c *call) []*ir.Value {
 
 func unpack(c *call) []*ir.Value {
 	pieces := c.cut(c.x(), c.axis("axis"), slices.Repeat([]*ir.Value{ir.Ints(1)}, c.parts("num")))
-	return each(pieces, func(x *ir.Value) *ir.Value { return c.Add(ops.Squeeze{}, x, c.in("axis")) })
+	return lists.Map(pieces, func(x *ir.Value) *ir.Value { return c.Add(ops.Squeeze{}, x, c.in("axis")) })
 }
 
 // sliceBySizes takes the rest of an axis where the size is -1.
@@ -113,7 +116,7 @@ func stridedSlice(c *call) *ir.Value {
 		from, to := c.Add(ops.Gather{}, begin, ir.Ints(i)), c.Add(ops.Gather{}, end, ir.Ints(i))
 		switch bit := 1 << i; {
 		case ellipsisMask&bit != 0:
-			later := slices.DeleteFunc(upTo(i+1, len(strides)), func(j int) bool { return newMask>>j&1 != 0 })
+			later := slices.DeleteFunc(lists.Range(i+1, len(strides)), func(j int) bool { return newMask>>j&1 != 0 })
 			ir.Require(ellipsisMask == bit && axis <= c.rank(c.x())-len(later), "the ellipsis does not fit %v",
 				c.x().Type)
 			axis = c.x().Rank() - len(later)
@@ -167,7 +170,7 @@ func (c *call) pads() *ir.Value {
 	}
 	count, known := pads.Count().Int()
 	c.support(known && count <= ir.MaxElems, "paddings of type %v", pads.Type)
-	return c.Add(ops.Gather{}, pads, ir.Ints(beforeThenAfter(upTo(0, count))...))
+	return c.Add(ops.Gather{}, pads, ir.Ints(beforeThenAfter(lists.Range(0, count))...))
 }
 
 func pad(c *call) *ir.Value {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/tensor"
 )
 
@@ -150,23 +151,15 @@ func (f Fact) spelledOut() *tensor.Tensor {
 	case !static || !known:
 		return nil
 	case f.DType == tensor.Int32:
-		return tensor.Of(convert[int32](ints), shape...)
+		return tensor.Of(lists.Convert[int32](ints), shape...)
 	case f.DType == tensor.Int64:
-		return tensor.Of(convert[int64](ints), shape...)
+		return tensor.Of(lists.Convert[int64](ints), shape...)
 	}
 	return nil
 }
 
-func convert[T int32 | int64](ints []int) []T {
-	converted := make([]T, len(ints))
-	for i, n := range ints {
-		converted[i] = T(n)
-	}
-	return converted
-}
-
 // Ints returns a constant int64 vector.
-func Ints(values ...int) *Value { return Const(tensor.Of(convert[int64](values), len(values))) }
+func Ints(values ...int) *Value { return Const(tensor.Of(lists.Convert[int64](values), len(values))) }
 
 // Int returns a constant int64 scalar.
 func Int(value int) *Value { return Const(tensor.Of([]int64{int64(value)})) }

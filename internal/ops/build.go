@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/tensor"
 )
 
@@ -43,12 +44,12 @@ func SizeOf(b *ir.Builder, x *ir.Value, axis int) *ir.Value {
 func AxesFrom(b *ir.Builder, x *ir.Value, first Axis) *ir.Value {
 	switch {
 	case !x.Unranked && first < 0:
-		return ir.Ints(count(first.In(x.Rank()), x.Rank())...)
+		return ir.Ints(lists.Range(first.In(x.Rank()), x.Rank())...)
 	case !x.Unranked:
-		return ir.Ints(count(int(first), x.Rank())...)
+		return ir.Ints(lists.Range(int(first), x.Rank())...)
 	case first < 0:
 		ir.Require(first >= -ir.MaxRank, "axis %d is out of range", first)
-		return ir.Ints(count(int(first), 0)...)
+		return ir.Ints(lists.Range(int(first), 0)...)
 	}
 	rank := b.Add(Reshape{}, b.Add(Shape{}, b.Add(Shape{}, x)), ir.Ints())
 	return b.Add(Range{}, ir.Int(int(first)), rank, ir.Int(1))
@@ -67,15 +68,6 @@ func Along(b *ir.Builder, vector, x *ir.Value, axis Axis) *ir.Value {
 	later := b.Add(Slice{}, axes, ir.Ints(1), ir.Ints(math.MaxInt64))
 	ones := b.Add(Expand{}, ir.Int(1), b.Add(Shape{}, later))
 	return b.Add(Reshape{}, vector, b.Add(Concat{}, ir.Ints(-1), ones))
-}
-
-// count returns from, from+1, ... up to but without to.
-func count(from, to int) []int {
-	var numbers []int
-	for n := from; n < to; n++ {
-		numbers = append(numbers, n)
-	}
-	return numbers
 }
 
 // narrowed returns the one result of a composite, in the type of its operand x.

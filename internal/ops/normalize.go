@@ -1,6 +1,9 @@
 package ops
 
-import "github.com/belay/belay/internal/ir"
+import (
+	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
+)
 
 var (
 	sumOver  = Reduce{Kind: ReduceSum, KeepDims: true}
@@ -50,7 +53,7 @@ func (op LayerNorm) Infer(n *ir.Node) []ir.Fact {
 	if !op.Statistics {
 		return ir.Facts(t)
 	}
-	statistic := without(t.WithDType(Wide(t.DType)), count(max(int(op.Axis.Of(t)), 0), t.Rank()), true)
+	statistic := without(t.WithDType(Wide(t.DType)), lists.Range(max(int(op.Axis.Of(t)), 0), t.Rank()), true)
 	return ir.Facts(t, statistic, statistic)
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 )
 
 // Resize (x, roi?, scales?, sizes?) resamples x as ONNX's does. Just one of scales and sizes is present.
@@ -93,7 +94,7 @@ func (op Resize) AxesIn(rank int) []int {
 		axes = append(axes, axis.In(rank))
 	}
 	if axes == nil {
-		return count(0, rank)
+		return lists.Range(0, rank)
 	}
 	return axes
 }

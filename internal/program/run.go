@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/tensor"
 )
 
@@ -53,7 +54,7 @@ func (l *loaded) Run(ctx context.Context, inputs []tensor.Value) ([]tensor.Value
 	slots := make([]tensor.Value, l.slots)
 	copy(slots, inputs)
 	for i, part := range l.Parts {
-		results, err := l.parts[i].Run(ctx, pick(slots, part.Inputs))
+		results, err := l.parts[i].Run(ctx, lists.Pick(slots, part.Inputs))
 		if err != nil {
 			return nil, err
 		}
@@ -66,15 +67,7 @@ func (l *loaded) Run(ctx context.Context, inputs []tensor.Value) ([]tensor.Value
 			}
 		}
 	}
-	return pick(slots, l.OutputSlots), nil
-}
-
-func pick(slots []tensor.Value, which []int) []tensor.Value {
-	values := make([]tensor.Value, len(which))
-	for i, slot := range which {
-		values[i] = slots[slot]
-	}
-	return values
+	return lists.Pick(slots, l.OutputSlots), nil
 }
 
 func (l *loaded) Close() error {

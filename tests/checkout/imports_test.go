@@ -13,8 +13,8 @@ const module = "github.com/belay/belay"
 
 // leaves know nothing of graphs, and any package may import them.
 var leaves = []string{
-	"tensor", "internal/atomicfile", "internal/fault", "internal/mapped", "internal/metric", "internal/minifloat",
-	"internal/onnxpb", "internal/pbshare", "internal/textfile",
+	"tensor", "internal/atomicfile", "internal/fault", "internal/lists", "internal/mapped", "internal/metric",
+	"internal/minifloat", "internal/onnxpb", "internal/pbshare", "internal/textfile",
 }
 
 // layers gives what each folder may import, beside the leaves and whatever those may. A folder's own

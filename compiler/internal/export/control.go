@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/internal/onnxpb"
 	"github.com/belay/belay/internal/ops"
 	"github.com/belay/belay/tensor"
@@ -39,7 +40,7 @@ func (s *site) container() []*wire {
 func (s *site) control() []*wire {
 	switch op := s.Op.(type) {
 	case ops.If:
-		condition, args := s.scalar(0), each(s.Inputs[1:], s.wire)
+		condition, args := s.scalar(0), lists.Map(s.Inputs[1:], s.wire)
 		branch := func(i int) *onnxpb.GraphProto {
 			inner := s.enter(s.Bodies[i], args)
 			inner.condition = condition
@@ -58,7 +59,7 @@ func (s *site) control() []*wire {
 
 // enter begins a body whose parameters are the given tensors.
 func (s *site) enter(body ir.Body, args []*wire) *graph {
-	for i, w := range slices.Concat(args, each(body.Captures, s.wire)) {
+	for i, w := range slices.Concat(args, lists.Map(body.Captures, s.wire)) {
 		s.wires[body.Inputs[i]] = w
 	}
 	return &graph{model: s.model, proto: &onnxpb.GraphProto{Name: new(s.nodeNames.unique("body"))},
@@ -82,7 +83,7 @@ func (g *graph) result(w *wire, t ir.Type) {
 
 func (s *site) loop() []*wire {
 	body, flag := s.Bodies[0], ir.TensorType(tensor.Bool, nil)
-	params := each(body.Parameters(), func(v *ir.Value) *wire { return &wire{wish: v.Name} })
+	params := lists.Map(body.Parameters(), func(v *ir.Value) *wire { return &wire{wish: v.Name} })
 	inner := s.enter(body, params)
 	for i, v := range body.Parameters() {
 		inner.proto.Input = append(inner.proto.Input, inner.port(params[i], v.Type, nil))
@@ -96,7 +97,7 @@ func (s *site) loop() []*wire {
 	if condition == nil {
 		condition = s.wire(ir.Scalar(tensor.Bool, 1))
 	}
-	in := append([]*wire{s.flat(s.Inputs[0], tensor.Int64, 0), condition}, each(s.Inputs[2:], s.wire)...)
+	in := append([]*wire{s.flat(s.Inputs[0], tensor.Int64, 0), condition}, lists.Map(s.Inputs[2:], s.wire)...)
 	return s.as("Loop", attrs{"body": inner.proto}, in...)
 }
 
@@ -107,7 +108,7 @@ func (s *site) fail(op ops.Fail) []*wire {
 	}
 	index := s.add("Add", nil, s.cast(s.condition, tensor.Bool, tensor.Int64), s.ints(1))
 	never := s.add("Gather", nil, s.ints(0), index)
-	return each(op.Results, func(t ir.Type) *wire {
+	return lists.Map(op.Results, func(t ir.Type) *wire {
 		sizes := s.add("Expand", nil, never, s.ints(max(t.Rank(), 0)))
 		w := s.cast(s.add("ConstantOfShape", nil, sizes), tensor.Float32, t.DType)
 		if t.Kind&ir.Sequence != 0 {

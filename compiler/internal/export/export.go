@@ -12,6 +12,7 @@ import (
 	"github.com/belay/belay/compiler/internal/passes"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/internal/onnxpb"
 	"github.com/belay/belay/internal/ops"
 	"github.com/belay/belay/tensor"
@@ -166,7 +167,7 @@ func (g *graph) settleNames() {
 		}
 	}
 	for _, n := range g.nodes {
-		n.Input, n.Output = each(n.in, name), each(n.out, name)
+		n.Input, n.Output = lists.Map(n.in, name), lists.Map(n.out, name)
 	}
 	for _, p := range g.ports {
 		p.Name = new(name(p.wire))
@@ -234,12 +235,4 @@ func (g *graph) add(op string, attributes attrs, in ...*wire) *wire {
 
 func unsupported(format string, args ...any) {
 	ir.Abort(fault.Unsupported("ONNX has no form for "+format, args...))
-}
-
-func each[T, U any](items []T, f func(T) U) []U {
-	results := make([]U, len(items))
-	for i, item := range items {
-		results[i] = f(item)
-	}
-	return results
 }

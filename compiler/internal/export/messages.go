@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/internal/onnxpb"
 	"github.com/belay/belay/internal/ops"
 	"github.com/belay/belay/tensor"
@@ -44,12 +45,12 @@ func set(a *onnxpb.AttributeProto, value any) onnxpb.AttributeProto_AttributeTyp
 	case string:
 		kind, a.S, present = onnxpb.AttributeProto_STRING, []byte(v), v != ""
 	case []int:
-		kind, a.Ints, present = onnxpb.AttributeProto_INTS, each(v, func(n int) int64 { return int64(n) }), len(v) > 0
+		kind, a.Ints, present = onnxpb.AttributeProto_INTS, lists.Convert[int64](v), len(v) > 0
 	case []float32:
 		kind, a.Floats, present = onnxpb.AttributeProto_FLOATS, v, len(v) > 0
 	case []string:
 		kind, present = onnxpb.AttributeProto_STRINGS, len(v) > 0
-		a.Strings = each(v, func(s string) []byte { return []byte(s) })
+		a.Strings = lists.Map(v, func(s string) []byte { return []byte(s) })
 	case *onnxpb.GraphProto:
 		kind, a.G = onnxpb.AttributeProto_GRAPH, v
 	case ir.Type:

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/internal/ops"
 	"github.com/belay/belay/tensor"
 )
@@ -159,7 +160,7 @@ func (s *site) resize(op ops.Resize) []*wire {
 	a := attrs{
 		"mode": string(op.Mode), "coordinate_transformation_mode": string(op.Coordinates),
 		"nearest_mode": nearestModes[op.Rounding], "keep_aspect_ratio_policy": string(op.Aspect),
-		"axes": each(op.Axes, func(a ops.Axis) int { return int(a.Of(s.Inputs[0].Type)) }),
+		"axes": lists.Map(op.Axes, func(a ops.Axis) int { return int(a.Of(s.Inputs[0].Type)) }),
 	}
 	if op.Mode != ops.Nearest {
 		a["antialias"] = op.Antialias

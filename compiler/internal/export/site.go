@@ -2,6 +2,7 @@ package export
 
 import (
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/internal/ops"
 	"github.com/belay/belay/tensor"
 )
@@ -34,7 +35,7 @@ func (s *site) as(op string, attributes attrs, in ...*wire) []*wire {
 
 // same applies an operator to the site's own operands.
 func (s *site) same(op string, attributes attrs) []*wire {
-	return s.as(op, attributes, each(s.Inputs, s.wire)...)
+	return s.as(op, attributes, lists.Map(s.Inputs, s.wire)...)
 }
 
 func (s *site) in(i int) *wire { return s.wire(s.Input(i)) }
@@ -95,7 +96,7 @@ func (s *site) widened(from int, apply func(in []*wire) *wire) []*wire {
 	} else if dtype != tensor.Float16 {
 		wide = ops.Wide(dtype)
 	}
-	in := each(s.Inputs, s.wire)
+	in := lists.Map(s.Inputs, s.wire)
 	for i := from; i < len(in); i++ {
 		in[i] = s.cast(in[i], dtype, wide)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/internal/ops"
 )
 
@@ -65,9 +66,9 @@ func (s *site) countNGrams(op ops.CountNGrams) []*wire {
 		"ngram_counts": offsets, "ngram_indexes": columns,
 	}
 	if words := pool.Strings(); words != nil {
-		a["pool_strings"] = each(items, func(i int) string { return words[i] })
+		a["pool_strings"] = lists.Map(items, func(i int) string { return words[i] })
 	} else {
-		a["pool_int64s"] = each(items, func(i int) int { return int(pool.Int(i)) })
+		a["pool_int64s"] = lists.Map(items, func(i int) int { return int(pool.Int(i)) })
 	}
 	pads := make([]int, 2*rank)
 	pads[len(pads)-1] = op.Width - 1 - slices.Max(columns)

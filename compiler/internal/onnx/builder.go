@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/internal/ops"
 	"github.com/belay/belay/tensor"
 )
@@ -47,13 +48,7 @@ func constantInts(v *ir.Value, role string) []int {
 	return ints
 }
 
-func upTo(n int) []int {
-	numbers := make([]int, n)
-	for i := range numbers {
-		numbers[i] = i
-	}
-	return numbers
-}
+func upTo(n int) []int { return lists.Range(0, n) }
 
 func ones(n int) []int { return slices.Repeat([]int{1}, n) }
 

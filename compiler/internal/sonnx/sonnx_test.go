@@ -143,7 +143,8 @@ var operatorCases = map[string]operatorCase{
 	"LSTM": {
 		`(float32[3,1,1] x) => (float32[3,1,1,1] y) <float32[1,4,1] w = {1}, float32[1,8] b = {0}, int32[1] n = {3},
 			float32[1,1,1] h = {0}, float32[1,3] p = {0}> {
-			y = LSTM<activations = ["Sigmoid", "Tanh", "Tanh"], direction = "forward", hidden_size = 1, input_forget = 0,
+			y = LSTM<activations = ["Sigmoid", "Tanh", "Tanh"], direction = "forward", hidden_size = 1,
+				input_forget = 0,
 				layout = 0>(x, w, w, b, n, h, h, p) }`,
 		[]change{
 			{"Sigmoid=>Relu", ""}, {"Sigmoid=>Softsign", "LSTM.activations"}, {"input_forget = 0,=>", "GR4"},
@@ -189,7 +190,8 @@ var operatorCases = map[string]operatorCase{
 		`(float32[2,3] x) => (int64[n] y) { y = Shape<start = -9, end = 9>(x) }`, []change{{", end = 9=>", "GR4"}},
 	},
 	"Slice": {
-		`(float32[5] x) => (float32[n] y) <int64[1] from = {1}, int64[1] to = {5}, int64[1] axes = {0}, int64[1] by = {2}> {
+		`(float32[5] x) => (float32[n] y)
+			<int64[1] from = {1}, int64[1] to = {5}, int64[1] axes = {0}, int64[1] by = {2}> {
 			y = Slice(x, from, to, axes, by) }`,
 		[]change{
 			{`axes, by=>"", by|int64[1] axes = {0},=>`, "Slice.R1"}, {"[5] x=>[5,1] x|[n]=>[n,1]", "Slice.R2"},

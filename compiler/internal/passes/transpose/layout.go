@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 )
 
 // layout is a permutation, one byte an axis. A tensor in layout l is its Transpose with perm l.
@@ -28,15 +29,7 @@ func layoutOf(perm []int) layout {
 	return layout(axes)
 }
 
-func (l layout) perm() []int { return arrange(l, count(len(l))) }
-
-func count(n int) []int {
-	numbers := make([]int, n)
-	for i := range numbers {
-		numbers[i] = i
-	}
-	return numbers
-}
+func (l layout) perm() []int { return arrange(l, lists.Range(0, len(l))) }
 
 func (l layout) isIdentity() bool { return l == identity(len(l)) }
 
@@ -95,7 +88,7 @@ func (l layout) only(has func(axis int) bool) layout {
 // carry returns a layout of another rank, in which the axes to are in the order that l gives to the axes from.
 // The rest keep their places.
 func (l layout) carry(from, to []int, rank int) layout {
-	perm := count(rank)
+	perm := lists.Range(0, rank)
 	for i, axis := range arrange(l.only(func(axis int) bool { return slices.Contains(from, axis) }), to) {
 		perm[to[i]] = axis
 	}

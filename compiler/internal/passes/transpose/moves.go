@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/internal/ops"
 )
 
@@ -52,8 +53,8 @@ func moveGiving(n *ir.Node, out layout) *move {
 	if dropped == nil || x.Rank()-len(dropped) != y.Rank() {
 		return moveOf(n, out)
 	}
-	kept := slices.DeleteFunc(count(x.Rank()), func(axis int) bool { return slices.Contains(dropped, axis) })
-	return moveOf(n, out.carry(count(y.Rank()), kept, x.Rank()))
+	kept := slices.DeleteFunc(lists.Range(0, x.Rank()), func(axis int) bool { return slices.Contains(dropped, axis) })
+	return moveOf(n, out.carry(lists.Range(0, y.Rank()), kept, x.Rank()))
 }
 
 // moveOf returns how n runs in layout l, or nil if it cannot.
@@ -97,7 +98,7 @@ func moveOf(n *ir.Node, l layout) *move {
 	case ops.Slice:
 		return slicing(n, l)
 	case ops.Pad:
-		return listing(op, l, slices.Concat(l.perm(), arrange(l, count(2 * len(l))[len(l):])))
+		return listing(op, l, slices.Concat(l.perm(), arrange(l, lists.Range(0, 2*len(l))[len(l):])))
 	case ops.Tile:
 		return listing(op, l, l.perm())
 	case ops.Expand:
@@ -216,7 +217,7 @@ func reducing(n *ir.Node, op ops.Reduce, l layout) *move {
 func slicing(n *ir.Node, l layout) *move {
 	axes, known := ops.Axes(n.Input(3), len(l))
 	if length, counted := n.Inputs[1].Count().Int(); n.Input(3) == nil && counted {
-		axes, known = count(length), true
+		axes, known = lists.Range(0, length), true
 	}
 	if !known {
 		return nil
@@ -268,5 +269,5 @@ func reshaping(y *ir.Value, in, out layout) *move {
 
 // longAxes returns the axes whose size is not known to be 1.
 func longAxes(shape ir.Shape) []int {
-	return slices.DeleteFunc(count(len(shape)), func(axis int) bool { return shape[axis].Is(1) })
+	return slices.DeleteFunc(lists.Range(0, len(shape)), func(axis int) bool { return shape[axis].Is(1) })
 }

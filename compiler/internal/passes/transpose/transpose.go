@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/internal/ops"
 )
 
@@ -142,7 +143,7 @@ func (b *builder) withUnitAxes(x *ir.Value, shape ir.Shape) *ir.Value {
 }
 
 func unitAxes(shape ir.Shape) []int {
-	return slices.DeleteFunc(count(len(shape)), func(axis int) bool { return !shape[axis].Is(1) })
+	return slices.DeleteFunc(lists.Range(0, len(shape)), func(axis int) bool { return !shape[axis].Is(1) })
 }
 
 // folded applies an operator, at once if the operands are constants. Those themselves stay as they are.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/tensor"
 )
 
@@ -100,7 +101,7 @@ func (d *tensorDesc) owned() bool { return d.inDataset }
 func (c *call) aclCreateTensorDesc(dataType, rank int32, dims *int64, format int32) handle {
 	require(0 <= rank && rank <= maxDims, errInvalidParam, "numDims is %d", rank)
 	require(dims != nil || rank == 0, errInvalidParam, "dims is null")
-	return c.add(&tensorDesc{dataType: dataType, format: format, shape: convert[int](unsafe.Slice(dims, rank))})
+	return c.add(&tensorDesc{dataType: dataType, format: format, shape: lists.Convert[int](unsafe.Slice(dims, rank))})
 }
 
 func (c *call) aclDestroyTensorDesc(h handle) {
@@ -159,12 +160,4 @@ func count(shape []int) uint64 {
 		return 0
 	}
 	return uint64(n)
-}
-
-func convert[To, From int | int64](numbers []From) []To {
-	converted := make([]To, len(numbers))
-	for i, n := range numbers {
-		converted[i] = To(n)
-	}
-	return converted
 }

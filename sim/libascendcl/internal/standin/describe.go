@@ -6,6 +6,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/internal/program"
 )
 
@@ -69,7 +70,7 @@ func (c *call) aclmdlGetOutputFormat(h handle, i uint64) int32 {
 func (d *ioDims) set(name string, shape []int) {
 	require(len(shape) <= maxDims, errInvalidParam, "%d sizes do not fit in an aclmdlIODims", len(shape))
 	setText(given(d, "dims").name[:], name)
-	d.dimCount = uint64(copy(d.dims[:], convert[int64](shape)))
+	d.dimCount = uint64(copy(d.dims[:], lists.Convert[int64](shape)))
 }
 
 func (c *call) aclmdlGetInputDims(h handle, i uint64, dims *ioDims) {

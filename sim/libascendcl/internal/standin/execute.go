@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/internal/program"
 	"github.com/belay/belay/tensor"
 )
@@ -33,7 +34,7 @@ func (c *call) aclmdlSetDynamicHWSize(id uint32, inputs handle, index, height, w
 
 func (c *call) aclmdlSetInputDynamicDims(id uint32, inputs handle, index uint64, dims *ioDims) {
 	require(given(dims, "dims").dimCount <= maxDims, errInvalidParam, "dimCount is %d", dims.dimCount)
-	c.chooseGear(id, inputs, index, program.DimsGears, convert[int](dims.dims[:dims.dimCount]))
+	c.chooseGear(id, inputs, index, program.DimsGears, lists.Convert[int](dims.dims[:dims.dimCount]))
 }
 
 // execution is a run that has been asked for. It keeps what the datasets said at that moment.

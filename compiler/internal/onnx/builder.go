@@ -16,6 +16,14 @@ type builder struct{ *ir.Builder }
 
 func one(v *ir.Value) []*ir.Value { return []*ir.Value{v} }
 
+// present drops absent operands from the end.
+func present(operands ...*ir.Value) []*ir.Value {
+	for operands[len(operands)-1] == nil {
+		operands = operands[:len(operands)-1]
+	}
+	return operands
+}
+
 // rank returns x's rank, for a rule that cannot do without it.
 func rank(x *ir.Value) int {
 	if x.Unranked {
@@ -294,9 +302,4 @@ func (b builder) repeat(
 	return b.Control(ops.Loop{}, inputs, func(inner *ir.Builder, params []*ir.Value) []*ir.Value {
 		return append(one(truth(true)), body(builder{inner}, params[0], params[1:])...)
 	})
-}
-
-// axis returns the attribute "axis" as an axis of x.
-func (n *node) axis(x *ir.Value, fallback int) ops.Axis {
-	return ops.Axis(n.int("axis", fallback)).Of(x.Type)
 }

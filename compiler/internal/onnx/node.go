@@ -7,6 +7,7 @@ import (
 
 	"github.com/belay/belay/internal/ir"
 	"github.com/belay/belay/internal/onnxpb"
+	"github.com/belay/belay/internal/ops"
 	"github.com/belay/belay/tensor"
 )
 
@@ -175,6 +176,11 @@ func (n *node) int(name string, fallback int) int {
 		return int(a.GetI())
 	}
 	return fallback
+}
+
+// axis returns the attribute "axis" as an axis of x.
+func (n *node) axis(x *ir.Value, fallback int) ops.Axis {
+	return ops.Axis(n.int("axis", fallback)).Of(x.Type)
 }
 
 // count returns an attribute that must be given, and be a plausible size.

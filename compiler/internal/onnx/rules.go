@@ -1,6 +1,8 @@
 package onnx
 
 import (
+	"maps"
+	"slices"
 	"sync"
 
 	"github.com/belay/belay/internal/ir"
@@ -33,6 +35,11 @@ func ruleFor(op operator) rule {
 		return rule{1, retiredRules[op.name]}
 	}
 	return standardRules()[op.name]
+}
+
+// Operators returns, sorted, the operators that can be imported from the default domain and from com.microsoft.
+func Operators() (standard, microsoft []string) {
+	return slices.Sorted(maps.Keys(standardRules())), slices.Sorted(maps.Keys(microsoftRules))
 }
 
 // standardRules returns the rules of the default domain. The rules for control flow lead back here, which

@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"runtime"
 	"strings"
 
@@ -41,16 +42,14 @@ belay has never been run on a card, so a report from one is very welcome.`,
 			return usagef("--jobs is %d, want a positive number", options.Jobs)
 		}
 		options.Card.Progress = nil
+		status := newStatus(cmd)
 		options.Progress = func(done, total int) {
-			if isTerminal(cmd.ErrOrStderr()) {
-				cmd.PrintErrf("\r%d of %d graphs", done, total)
-				if done == total {
-					cmd.PrintErrln()
-				}
+			if status.live {
+				status.show(fmt.Sprintf("%d of %d graphs", done, total), false)
 			}
 		}
 		report, err := selftest.Run(cmd.Context(), options)
-		if err != nil {
+		if status.keep(); err != nil {
 			return err
 		}
 		if *output != "" {

@@ -151,3 +151,11 @@ def rotary(d: Draft) -> None:
     partial = {"rotary_embedding_dim": 4, "num_heads": 2} if half == 2 else {}
     x = d.floats(*d.pick((2, 2, 3, 8), (2, 3, 16)))
     d.node(x, at, d.floats(5, half), d.floats(5, half), outputs=1, interleaved=d.maybe(1), **partial)
+
+
+@operators("UnfoldTensor", MICROSOFT)
+def unfold(d: Draft) -> None:
+    shape = d.sizes(d.size(1, 3), 2, 7)
+    dim = d.maybe(d.size(-len(shape), len(shape) - 1))
+    size = d.size(1, shape[-1 if dim is None else dim])
+    d.node(d.numbers(*shape), dim=dim, size=size, step=d.maybe(d.size()))

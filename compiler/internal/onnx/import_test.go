@@ -90,6 +90,8 @@ func TestRefusals(t *testing.T) {
 		{17, `y = Cast<to = 99>(x)`, fault.ErrUnsupported, []string{"element type 99"}},
 		{11, `y, z = Split<axis = 1, split = [1, 1]>(x)`, fault.ErrInvalid, []string{"add up to 2, want 3"}},
 		{17, `y = Einsum<equation = "ij->k">(x)`, fault.ErrInvalid, []string{"ij->k"}},
+		{17, `y = "com.microsoft".UnfoldTensor<size = 4>(x)`, fault.ErrInvalid, []string{"axis 1 has 3 elements"}},
+		{17, `y = "com.microsoft".UnfoldTensor<size = 1, step = 0>(x)`, fault.ErrInvalid, []string{`"step" is 0`}},
 		{17, `y = local.F(x) } F (p) => (r) { r = local.F(p)`, fault.ErrInvalid, []string{`"F" calls itself`}},
 		{24, `p = Cast<to = 24>(x) y = Relu(p)`, fault.ErrInvalid, []string{"float8e8m0"}},
 	} {

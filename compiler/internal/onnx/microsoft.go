@@ -60,6 +60,7 @@ var microsoftRules = map[string]ruleFunc{
 	"SkipSimplifiedLayerNormalization": skipSimplifiedLayerNormalization,
 	"TransposeMatMul":                  fusedMatMul,
 	"Trilu":                            trilu,
+	"UnfoldTensor":                     unfoldTensor,
 }
 
 // biased is the rule of an activation that adds a bias first, if it has one.
@@ -130,6 +131,20 @@ func nhwcMaxPool(n *node) []*ir.Value {
 	x, op := n.moveAxis(n.in(0), -1, 1), ops.MaxPool{}
 	op.Window, op.Kernel = n.poolWindow(x)
 	return one(n.moveAxis(n.Add(op, x), 1, -1))
+}
+
+// unfoldTensor is PyTorch's Tensor.unfold: an axis counts windows, whose elements lie along a new last axis.
+func unfoldTensor(n *node) []*ir.Value {
+	x, size, step := n.in(0), n.count("size"), n.int("step", 1)
+	ir.Require(0 < step && step <= maxCount, "attribute \"step\" is %d, want 1 to %d", step, maxCount)
+	axis := ops.Axis(n.int("dim", -1)).In(rank(x))
+	length, static := x.Dim(axis).Int()
+	ir.Require(!static || size <= length, "attribute \"size\" is %d, but axis %d has %d elements", size, axis, length)
+	// There is always a window, so that an open axis which is too short for one fails in the Gather.
+	last := n.Add(ops.Max, n.plus(n.size(x, axis), -float64(size)), ir.Int(0))
+	starts := n.times(n.iota(n.plus(n.div(last, ir.Ints(step)), 1)), float64(step))
+	positions := n.add(n.unsqueeze(starts, 1), n.iota(ir.Ints(size)))
+	return one(n.moveAxis(n.Add(ops.Gather{Axis: ops.Axis(axis)}, x, positions), axis+1, -1))
 }
 
 func fusedGroupNorm(n *node) []*ir.Value {

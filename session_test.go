@@ -107,3 +107,25 @@ func TestAContextEndsAnEndlessLoop(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestFinalizeNeedsNoCard(t *testing.T) {
+	if err := belay.Finalize(); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestUnfoldingAnOpenAxis(t *testing.T) {
+	const unfold = `(float32[n] x) => (y) { [windows] y = "com.microsoft".UnfoldTensor<size = 3, step = 2>(x) }`
+	x, want := []float32{1, 2, 3, 4, 5, 6}, tensor.Of([]float32{1, 2, 3, 3, 4, 5}, 2, 3)
+	for _, chip := range []string{"", "Ascend310P3"} {
+		session := load(t, unfold, belay.Options{Chip: chip})
+		got, err := session.Run(t.Context(), map[string]tensor.Value{"x": tensor.Of(x, 6)})
+		if err != nil || !want.Equal(got[0].Value.(*tensor.Tensor)) {
+			t.Errorf("on %q: got %v, %v", chip, got, err)
+		}
+		_, err = session.Run(t.Context(), map[string]tensor.Value{"x": tensor.Of(x[:2], 2)})
+		if !errors.Is(err, belay.ErrInvalid) || !strings.Contains(err.Error(), "windows") {
+			t.Errorf("on %q, an axis shorter than a window gave %v, want an error that names the node", chip, err)
+		}
+	}
+}

@@ -76,7 +76,8 @@ func TestParseErrors(t *testing.T) {
 		"graph() { return int8[]{128} }":                           "cannot read 128",
 		"graph() { return float32[2]@0 }":                          "no constant @0",
 		"graph() { return":                                         "ends early",
-		"graph(%c: bool[]) { %y = If(%c) () { %z = Not(%c) return %z } () { return %c } return %z }": "%z is not defined",
+		"graph(%c: bool[]) { %y = If(%c) () { %z = Not(%c) return %z } " +
+			"() { return %c } return %z }": "%z is not defined",
 	} {
 		_, err := ir.Parser{Dialect: ops.All()}.Parse(text)
 		if !errors.Is(err, fault.ErrInvalid) || !strings.Contains(err.Error(), want) {

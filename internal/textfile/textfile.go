@@ -1,4 +1,4 @@
-// Package textfile reads the small text files that users write by hand, however their editor saved them.
+// Package textfile reads the small text files that users write, however their editor saved them.
 package textfile
 
 import (

@@ -154,7 +154,8 @@ func (p product) Prepare(n *step.Node) (step.Step, error) {
 	m.transposed = m.A.Column > 1
 	m.staging.Pairs = m.factors == kernel.Pairs && !m.transposed
 	m.depth = min(m.K, roundUp(evenly(m.K, maxDepth), block))
-	m.rows = min(m.M, roundUp(evenly(m.M, maxRows), kernel.TileRows/4))
+	parts := ceilDiv(n.Threads, step.Count(m.Batch)*m.cut.count) // with few panels, threads must share the rows
+	m.rows = min(m.M, roundUp(evenly(m.M, min(maxRows, ceilDiv(m.M, parts))), kernel.TileRows/4))
 	m.tiles = ceilDiv(m.M, m.rows)
 	m.prepareB(j)
 	m.prepareBias(j)

@@ -105,7 +105,7 @@ func (l *loop) work() int {
 			perStrip += 20
 		}
 	}
-	return count(l.sizes) / row * (row/kernel.Strip + 1) * perStrip
+	return count(l.sizes) / row * (row/kernel.Strip + 1) * perStrip * kernel.Block / kernel.Lanes()
 }
 
 // inPlace lists the operands that lie as result 0 does, and are not read after it is written.

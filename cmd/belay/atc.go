@@ -27,7 +27,12 @@ Tuning flags are passed to the real atc. Any other that would change the result 
       --input_shape="images:1,3,640,640" --insert_op_conf=aipp.cfg`,
 		DisableFlagParsing:    true,
 		DisableFlagsInUseLine: true,
+		PreRunE: func(cmd *cobra.Command, args []string) error {
+			own, _ := splitTimeout(args)
+			return cmd.Root().PersistentFlags().Parse(own)
+		},
 		RunE: func(cmd *cobra.Command, args []string) error {
+			_, args = splitTimeout(args)
 			command, err := atcflags.Parse(args, warner(cmd))
 			if errors.Is(err, flag.ErrHelp) {
 				return cmd.Help()
@@ -44,6 +49,18 @@ Tuning flags are passed to the real atc. Any other that would change the result 
 			return saveLikeATC(cmd, p, command.Output)
 		},
 	}
+}
+
+// splitTimeout parts belay's own --timeout from atc's flags.
+func splitTimeout(args []string) (own, rest []string) {
+	for i, arg := range args {
+		if name, _, _ := strings.Cut(arg, "="); name == "--timeout" || i > 0 && args[i-1] == "--timeout" {
+			own = append(own, arg)
+		} else {
+			rest = append(rest, arg)
+		}
+	}
+	return own, rest
 }
 
 // saveLikeATC writes STEM.belay and, where CANN is installed, STEM.om.

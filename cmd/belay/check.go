@@ -71,7 +71,7 @@ func checkChip(cmd *cobra.Command, flags *modelFlags, path, html string, asJSON 
 	case len(found.Unsupported) > 0:
 		var types []string
 		for _, n := range found.Unsupported {
-			types = append(types, n.Type)
+			types = append(types, printable(n.Type))
 		}
 		slices.Sort(types)
 		return fmt.Errorf("unsupported in this model: %s", strings.Join(slices.Compact(types), ", "))

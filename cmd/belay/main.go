@@ -117,7 +117,9 @@ func execute(args []string) int {
 func supervise(cmd *cobra.Command, timeout time.Duration, work func() error) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	if timeout > 0 {
+	if timeout < 0 {
+		return usagef("--timeout is %v, want a positive time", timeout)
+	} else if timeout > 0 {
 		ctx, stop = context.WithTimeoutCause(ctx, timeout, fault.Unsupported("past the limit of %v set by --timeout",
 			timeout))
 		defer stop()

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -129,6 +130,9 @@ func (c *Command) readRequired() error {
 		if c.values[name] == "" {
 			return usagef("--%s is required", name)
 		}
+	}
+	if _, name := filepath.Split(c.Output); name == "" || name == "." || name == ".." {
+		return usagef("--output=%s names a folder: add the file's name, without a suffix", c.Output)
 	}
 	switch framework := c.values["framework"]; framework {
 	case "0", "3":

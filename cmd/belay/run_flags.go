@@ -42,6 +42,11 @@ func (f *inputFlags) read(model *compiler.Model, options compiler.Options) (*fee
 		return nil, err
 	}
 	given := feed.New(required, optional)
+	if p := model.Compiled(); p != nil {
+		for _, gear := range p.Shapes.Gears {
+			given.Gears = append(given.Gears, program.InGear(p.Inputs, gear))
+		}
+	}
 	if given.Images, err = f.image.options(); err != nil {
 		return nil, err
 	}
@@ -53,6 +58,9 @@ func (f *inputFlags) read(model *compiler.Model, options compiler.Options) (*fee
 
 // values returns the value of each port, made up where that is allowed.
 func (f *inputFlags) values(cmd *cobra.Command, given *feed.Feed, ports []program.Port) ([]tensor.Value, error) {
+	if given.IgnoredImageOptions() {
+		warner(cmd)("the --image flags have no effect: no input is a PNG or JPEG file")
+	}
 	if f.random {
 		filled, err := given.FillRandom(ports, f.seed)
 		if err != nil {

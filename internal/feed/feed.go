@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -22,6 +23,9 @@ type Feed struct {
 	Optional []program.Port // inputs that have a default
 	Values   map[string]tensor.Value
 	Images   ImageOptions
+	Gears    [][]ir.Type // the types that Required has in each gear of a compiled program
+
+	tookImage bool
 }
 
 // New returns a Feed with no values.
@@ -41,6 +45,27 @@ func (f *Feed) port(name string) (program.Port, bool) {
 func (f *Feed) unbound() []program.Port {
 	return slices.DeleteFunc(slices.Clone(f.Required), func(p program.Port) bool { return f.Values[p.Name] != nil })
 }
+
+// inGears returns the port's types in the gears that agree with all that is known of the inputs.
+func (f *Feed) inGears(port program.Port) (types []ir.Type) {
+	at := slices.IndexFunc(f.Required, func(p program.Port) bool { return p.Name == port.Name })
+	for _, gear := range f.Gears {
+		if at >= 0 && slices.EqualFunc(f.Required, gear, f.admits) {
+			types = append(types, gear[at])
+		}
+	}
+	return types
+}
+
+func (f *Feed) admits(port program.Port, t ir.Type) bool {
+	if v := f.Values[port.Name]; v != nil && t.Kind == ir.Tensor {
+		return program.Fits(t, v)
+	}
+	return slices.EqualFunc(port.Type.Shape, t.Shape, func(a, b ir.Dim) bool { return !a.Differs(b) })
+}
+
+// IgnoredImageOptions reports whether there are options for images, and no file was one.
+func (f *Feed) IgnoredImageOptions() bool { return !f.tookImage && !reflect.ValueOf(f.Images).IsZero() }
 
 // AddFiles binds arguments of the form NAME=FILE, or FILE where it is plain which input is meant.
 func (f *Feed) AddFiles(arguments []string) error {

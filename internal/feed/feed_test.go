@@ -101,6 +101,7 @@ func TestRefusals(t *testing.T) {
 		{name: "x.bin", content: make([]byte, 13), input: "float32[n,3]", want: "a multiple of 12"},
 		{name: "x.bin", content: make([]byte, 12), input: "float32[n,m]", want: "--input-shape"},
 		{name: "x.bin", content: make([]byte, 12), input: "string[3]", want: ".pb"},
+		{name: "x.bmp", content: []byte("BM"), input: "float32[1,3,2,2]", want: "PNG and JPEG"},
 		{name: "x.jpg", content: []byte("<html>"), input: "float32[1,3,2,2]", want: "not a PNG or JPEG"},
 		{name: "x.png", content: flag(t, 255)[:50], input: "float32[1,3,2,2]", want: "damaged"},
 		{name: "x.png", content: flag(t, 255), input: "float32[1,10]", want: "no image"},

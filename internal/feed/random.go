@@ -14,10 +14,14 @@ const maxRandom = 1 << 28
 
 // FillRandom gives a seeded value to each of the ports that has none, and returns their names. Floating
 // elements are uniform in [0, 1); others are 0 or 1, which are valid as masks and as indices.
+// Open sizes are those of the first gear that fits.
 func (f *Feed) FillRandom(ports []program.Port, seed uint64) (filled []string, err error) {
 	for i, port := range ports {
 		if f.Values[port.Name] != nil || port.Type.Kind&ir.Optional != 0 {
 			continue
+		}
+		if types := f.inGears(port); types != nil {
+			port.Type = types[0]
 		}
 		dtype := port.Type.DType
 		shape, static := port.Type.Static()

@@ -18,9 +18,11 @@ func (f *Feed) read(path string, port program.Port) ([]tensor.Named, error) {
 	var decode func([]byte, program.Port) (*tensor.Tensor, error)
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".bin", ".yuv":
-		decode = decodeRaw
+		decode = f.decodeInGear
 	case ".png", ".jpg", ".jpeg":
-		decode = f.Images.decode
+		decode, f.tookImage = f.Images.decode, true
+	case ".bmp", ".gif", ".tif", ".tiff", ".webp":
+		return nil, fault.Unsupported("%s: belay reads PNG and JPEG images: convert it to one of those", path)
 	default:
 		return tensor.ReadFile(path, like(port))
 	}
@@ -50,6 +52,23 @@ func like(port program.Port) tensor.Value {
 		return &tensor.Tensor{}
 	}
 	return nil
+}
+
+// decodeInGear is decodeRaw, where the length of the data may also tell the gear.
+func (f *Feed) decodeInGear(data []byte, port program.Port) (*tensor.Tensor, error) {
+	var found *tensor.Tensor
+	for _, geared := range f.inGears(port) {
+		if t, err := decodeRaw(data, program.Port{Type: geared}); err == nil {
+			if found != nil && !slices.Equal(found.Shape(), t.Shape()) {
+				return decodeRaw(data, port)
+			}
+			found = t
+		}
+	}
+	if found == nil {
+		return decodeRaw(data, port)
+	}
+	return found, nil
 }
 
 // decodeRaw returns the tensor of the port's type whose elements are data, as in the .bin files of Huawei's tools.

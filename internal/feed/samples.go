@@ -41,7 +41,7 @@ func Samples(dir string) (paths []string, dataSets bool, err error) {
 		dir, strings.Join(sampleSuffixes, ", "))
 }
 
-var sampleSuffixes = []string{".npy", ".npz", ".pb", ".bin", ".png", ".jpg", ".jpeg"}
+var sampleSuffixes = []string{".npy", ".npz", ".pb", ".bin", ".yuv", ".png", ".jpg", ".jpeg"}
 
 // Common returns the shapes that admit those of two samples. It leaves open the sizes in which they differ.
 func Common(a, b shapes.Spec) (shapes.Spec, error) {

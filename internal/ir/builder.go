@@ -25,6 +25,7 @@ type Builder struct {
 	parent   *Builder
 	captures []*Value
 	captured map[*Value]*Value // from the enclosing graph's value to this one's input
+	builds   int               // the product of the rounds of widening that the nodes around this body are in
 }
 
 // Build returns the graph that f makes. Unlike Rewrite, it keeps dead nodes.

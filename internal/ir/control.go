@@ -32,6 +32,9 @@ type Conditional interface {
 // enclosing graphs. It may be called several times, or not at all, and must not call Input or Output.
 type BodyFunc func(b *Builder, params []*Value) []*Value
 
+// maxBuilds bounds how often one body is built. Each loop around it whose types widen multiplies that.
+const maxBuilds = 1024
+
 // Control applies a structured operator. A conditional whose choice is known is replaced by that body.
 func (b *Builder) Control(op Structured, inputs []*Value, funcs ...BodyFunc) []*Value {
 	if conditional, ok := op.(Conditional); ok {
@@ -43,8 +46,13 @@ func (b *Builder) Control(op Structured, inputs []*Value, funcs ...BodyFunc) []*
 		}
 	}
 	params := op.Parameters(inputs, nil)
-	for {
-		bodies := b.bodies(op, params, funcs)
+	for round := 1; ; round++ {
+		builds := max(b.builds, 1) * round
+		if builds > maxBuilds {
+			Abort(fault.Unsupported("loops are nested so deep, each changing the shape of a value that it carries, "+
+				"that a body would be typed past the limit of %d times", maxBuilds))
+		}
+		bodies := b.bodies(op, params, funcs, builds)
 		widened := slices.Clone(params)
 		for i, t := range op.Parameters(inputs, bodies) {
 			widened[i] = params[i].Join(t)
@@ -56,16 +64,16 @@ func (b *Builder) Control(op Structured, inputs []*Value, funcs ...BodyFunc) []*
 	}
 }
 
-func (b *Builder) bodies(op Structured, params []Type, funcs []BodyFunc) []Body {
+func (b *Builder) bodies(op Structured, params []Type, funcs []BodyFunc, builds int) []Body {
 	bodies, errs := make([]Body, len(funcs)), make([]error, len(funcs))
 	for i, f := range funcs {
-		bodies[i], errs[i] = b.body(params, f)
+		bodies[i], errs[i] = b.body(params, builds, f)
 	}
 	conditional, canTrap := op.(Conditional)
 	sound := slices.Index(errs, nil)
 	for i, err := range errs {
 		if cause := err; canTrap && sound >= 0 && errors.Is(cause, fault.ErrInvalid) {
-			bodies[i], err = b.body(params, func(b *Builder, _ []*Value) []*Value {
+			bodies[i], err = b.body(params, builds, func(b *Builder, _ []*Value) []*Value {
 				return conditional.Trap(b, cause, Types(bodies[sound].Outputs))
 			})
 		}
@@ -76,8 +84,11 @@ func (b *Builder) bodies(op Structured, params []Type, funcs []BodyFunc) []Body 
 	return bodies
 }
 
-func (b *Builder) body(params []Type, f BodyFunc) (Body, error) {
-	inner := &Builder{Origin: b.Origin, Fold: b.Fold, scope: &scope{b.scope}, parent: b, captured: map[*Value]*Value{}}
+func (b *Builder) body(params []Type, builds int, f BodyFunc) (Body, error) {
+	inner := &Builder{
+		Origin: b.Origin, Fold: b.Fold, scope: &scope{b.scope}, parent: b, builds: builds,
+		captured: map[*Value]*Value{},
+	}
 	err := inner.Try(func() {
 		args := make([]*Value, len(params))
 		for i, t := range params {

@@ -69,3 +69,21 @@ func TestAShapeErrorNamesItsNode(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestNestedLoopsThatWidenHaveALimit(t *testing.T) {
+	var nest func(b *ir.Builder, depth int) *ir.Value
+	nest = func(b *ir.Builder, depth int) *ir.Value {
+		if depth == 0 {
+			return ir.Ints(1)
+		}
+		grow := func(b *ir.Builder, params []*ir.Value) []*ir.Value {
+			return []*ir.Value{ir.Scalar(tensor.Bool, 1), b.Add(ops.Concat{}, params[1], nest(b, depth-1))}
+		}
+		return b.Control(ops.Loop{}, []*ir.Value{ir.Int(2), nil, ir.Ints(1)}, grow)[0]
+	}
+	for depth, want := range map[int]error{10: nil, 11: fault.ErrUnsupported, 60: fault.ErrUnsupported} {
+		if _, err := ir.Build(func(b *ir.Builder) { b.Output("y", nest(b, depth)) }); !errors.Is(err, want) {
+			t.Errorf("%d deep: got %v, want %v", depth, err, want)
+		}
+	}
+}

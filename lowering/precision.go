@@ -16,22 +16,24 @@ type Precision string
 
 // The precisions.
 const (
-	FP16          Precision = "fp16"                // all arithmetic in float16
-	Origin        Precision = "origin"              // the model's own types
-	MixedFloat16  Precision = "mixed_float16"       // products in float16, and what is sensitive in float32
-	MixedBFloat16 Precision = "mixed_bfloat16"      // the same with bfloat16
-	CubeFP16      Precision = "cube_fp16in_fp32out" // only the operands of products in float16
-	AllowFP16     Precision = "allow_fp32_to_fp16"  // products in float16, and what the AI Core has only in that type
-	AllowBF16     Precision = "allow_fp32_to_bf16"  // in bfloat16 only what the AI Core lacks in float32
+	FP16              Precision = "fp16"                // all arithmetic in float16
+	Origin            Precision = "origin"              // the model's own types
+	MixedFloat16      Precision = "mixed_float16"       // products in float16, and what is sensitive in float32
+	MixedBFloat16     Precision = "mixed_bfloat16"      // the same with bfloat16
+	CubeFP16InFP32Out Precision = "cube_fp16in_fp32out" // only the operands of products narrow
+	AllowFP32ToFP16   Precision = "allow_fp32_to_fp16"  // products in float16, and what the AI Core has only in that type
+	AllowFP32ToBF16   Precision = "allow_fp32_to_bf16"  // in bfloat16 only what the AI Core lacks in float32
 )
 
 // Precisions returns them all.
 func Precisions() []Precision {
-	return []Precision{FP16, Origin, MixedFloat16, MixedBFloat16, CubeFP16, AllowFP16, AllowBF16}
+	return []Precision{
+		FP16, Origin, MixedFloat16, MixedBFloat16, CubeFP16InFP32Out, AllowFP32ToFP16, AllowFP32ToBF16,
+	}
 }
 
 func (p Precision) check(chip *soc.Chip) error {
-	if instead := map[Precision]Precision{MixedBFloat16: MixedFloat16, AllowBF16: AllowFP16}[p]; instead != "" &&
+	if instead := map[Precision]Precision{MixedBFloat16: MixedFloat16, AllowFP32ToBF16: AllowFP32ToFP16}[p]; instead != "" &&
 		!chip.BFloat16() {
 		return fault.Unsupported("%v has no bfloat16 kernels, so precision %s cannot be used; "+
 			"try %s, or an A2, A3 or 950 chip", chip, p, instead)
@@ -44,14 +46,14 @@ func (p Precision) check(chip *soc.Chip) error {
 
 // narrow returns the type that p narrows to.
 func (p Precision) narrow() tensor.DType {
-	if p == MixedBFloat16 || p == AllowBF16 {
+	if p == MixedBFloat16 || p == AllowFP32ToBF16 {
 		return tensor.BFloat16
 	}
 	return tensor.Float16
 }
 
 // byKernel reports whether p narrows a node where that puts it on the AI Core.
-func (p Precision) byKernel() bool { return p == AllowFP16 || p == AllowBF16 }
+func (p Precision) byKernel() bool { return p == AllowFP32ToFP16 || p == AllowFP32ToBF16 }
 
 // choice is the type that a float32 node computes in.
 type choice uint8
@@ -84,11 +86,11 @@ func (p *policy) choose(n *ir.Node) choice {
 	switch {
 	case class == fixed, p.kept[n.Origin], p.numbers.touch(n), dataOf(n.Op, n.Inputs)[0].DType != tensor.Float32:
 		return stayWide
-	case p.Precision == CubeFP16 && class == cube:
+	case p.Precision == CubeFP16InFP32Out && class == cube:
 		return narrowInputs
-	case p.rescued[n.Origin], p.Precision == AllowFP16 && class == cube:
+	case p.rescued[n.Origin], p.Precision == AllowFP32ToFP16 && class == cube:
 		return goNarrow
-	case p.Precision == CubeFP16, p.Precision.byKernel():
+	case p.Precision == CubeFP16InFP32Out, p.Precision.byKernel():
 		return stayWide
 	case class == movement, class == selection:
 		return follow

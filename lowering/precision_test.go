@@ -44,13 +44,13 @@ func TestPrecisions(t *testing.T) {
 	)
 	inf := math.Inf(1)
 	for precision, want := range map[lowering.Precision][5]float64{
-		lowering.Origin:        {2049, 2051, 2051, 2051, 131072},
-		lowering.FP16:          {2048, 2052, 2052, 2052, inf},
-		lowering.MixedFloat16:  {2048, 2052, 2051, 2052, 131072},
-		lowering.MixedBFloat16: {2048, 2048, 2051, 2048, 131072},
-		lowering.CubeFP16:      {2048, 2051, 2051, 2051, 131072},
-		lowering.AllowFP16:     {2048, 2052, 2051, 2051, 131072},
-		lowering.AllowBF16:     {2049, 2051, 2051, 2051, 131072},
+		lowering.Origin:            {2049, 2051, 2051, 2051, 131072},
+		lowering.FP16:              {2048, 2052, 2052, 2052, inf},
+		lowering.MixedFloat16:      {2048, 2052, 2051, 2052, 131072},
+		lowering.MixedBFloat16:     {2048, 2048, 2051, 2048, 131072},
+		lowering.CubeFP16InFP32Out: {2048, 2051, 2051, 2051, 131072},
+		lowering.AllowFP32ToFP16:   {2048, 2052, 2051, 2051, 131072},
+		lowering.AllowFP32ToBF16:   {2049, 2051, 2051, 2051, 131072},
 	} {
 		for i, text := range []string{operand, sum, alone, follows, divides} {
 			if got, _ := simulated(t, text, options(t, a2, precision)); got[0] != want[i] {
@@ -83,7 +83,7 @@ func TestWhatIsNeverNarrowed(t *testing.T) {
 
 func TestBFloat16NeedsAChipWithIt(t *testing.T) {
 	g, _ := snippet(t, "Neg(float32[1])", false, seeded(1))
-	for _, precision := range []lowering.Precision{lowering.MixedBFloat16, lowering.AllowBF16} {
+	for _, precision := range []lowering.Precision{lowering.MixedBFloat16, lowering.AllowFP32ToBF16} {
 		_, err := lowering.Lower(g, options(t, inference, precision))
 		if !errors.Is(err, fault.ErrUnsupported) || !strings.Contains(err.Error(), "no bfloat16") {
 			t.Errorf("%s: got %v, want a refusal", precision, err)
@@ -99,7 +99,7 @@ func TestAllowNarrowsOnlyToReachTheAICore(t *testing.T) {
 	if got[0] != 2049 || result.Nodes[0].AICPU == nil {
 		t.Errorf("origin gives %v and %v, want 2049 on the AI CPU", got[0], result.Nodes[0].AICPU)
 	}
-	got, result = simulated(t, text, options(t, inference, lowering.AllowFP16))
+	got, result = simulated(t, text, options(t, inference, lowering.AllowFP32ToFP16))
 	if got[0] != 2048 || result.Nodes[0].AICPU != nil || got[1] != 2049 {
 		t.Errorf("got %v with %v on the AI CPU, want [2048 2049] and the pool on the AI Core",
 			got, result.Nodes[0].AICPU)
@@ -111,7 +111,7 @@ func TestRecurrentProductsRunOnTheCube(t *testing.T) {
 	const text = `%all, %last = Recurrent<Cell="RNN", Functions=[{"Relu", 0, 0}]>(` +
 		"$float32[2,1,2]{2049,0,3,0}, float32[2,2]{1,0,0,1}, float32[2,2]{1,0,0,1})\nreturn %last"
 	for precision, want := range map[lowering.Precision]float64{
-		lowering.FP16: 2052, lowering.MixedFloat16: 2052, lowering.CubeFP16: 2051,
+		lowering.FP16: 2052, lowering.MixedFloat16: 2052, lowering.CubeFP16InFP32Out: 2051,
 	} {
 		got, result := simulated(t, text, options(t, inference, precision))
 		if got[0] != want {

@@ -86,7 +86,7 @@ func (f *airFolder) check() {
 // Each model is compiled whole for each family, in fp16 with the shapes of its data and in one other way.
 func TestModelsFollowGERules(t *testing.T) {
 	others := []compiler.Options{
-		{Precision: lowering.CubeFP16},
+		{Precision: lowering.CubeFP16InFP32Out},
 		{Precision: lowering.FP16},
 		{Precision: lowering.MixedFloat16},
 		{Precision: lowering.Origin},

@@ -45,7 +45,7 @@ func TestRandomGraphsOnEachChip(t *testing.T) {
 			for seed := i; seed < *loweredGraphs; seed += len(oneOfEachFamily) {
 				options := compiler.Options{Chip: chip, Precision: precisions[seed%len(precisions)]}
 				if !must(soc.Lookup(chip))(t).BFloat16() &&
-					(options.Precision == lowering.MixedBFloat16 || options.Precision == lowering.AllowBF16) {
+					(options.Precision == lowering.MixedBFloat16 || options.Precision == lowering.AllowFP32ToBF16) {
 					options.Precision = lowering.FP16
 				}
 				if err := lowerRandomGraph(t, seed, options, folder); err != nil {

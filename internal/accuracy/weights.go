@@ -25,7 +25,7 @@ type Weight struct {
 func (c *comparer) unfitWeights() []Weight {
 	unfit, seen := []Weight{}, map[*tensor.Tensor]bool{}
 	switch lowering.Precision(c.device.Precision) {
-	case lowering.Origin, lowering.MixedBFloat16, lowering.AllowBF16:
+	case lowering.Origin, lowering.MixedBFloat16, lowering.AllowFP32ToBF16:
 		return unfit
 	}
 	for _, part := range c.float32.Parts {

@@ -39,7 +39,7 @@ func TestFlags(t *testing.T) {
 			Inputs: []shapes.Input{{Name: "a", Sizes: []shapes.Size{{Min: 1, Max: 8}}}},
 		}}},
 		{line: "--precision_mode=force_fp16|--precision_mode=force_fp32",
-			want: compiler.Options{Precision: lowering.CubeFP16}},
+			want: compiler.Options{Precision: lowering.CubeFP16InFP32Out}},
 		{line: "--precision_mode_v2=origin", want: compiler.Options{Precision: lowering.Origin}},
 		{line: "--out_node=b:1; a:0;|--output_type=a:0:FP16|--input_fp16_nodes=x", want: compiler.Options{
 			Outputs: []string{"b:1", "a:0"}, OutputTypes: types{"a:0": tensor.Float16},

@@ -75,13 +75,13 @@ var instead = map[string]string{
 var precisions = map[string]map[string]lowering.Precision{
 	"precision_mode": {
 		"force_fp16": lowering.FP16, "must_keep_origin_dtype": lowering.Origin,
-		"force_fp32": lowering.CubeFP16, "cube_fp16in_fp32out": lowering.CubeFP16,
+		"force_fp32": lowering.CubeFP16InFP32Out, "cube_fp16in_fp32out": lowering.CubeFP16InFP32Out,
 		"allow_mix_precision": lowering.MixedFloat16, "allow_mix_precision_fp16": lowering.MixedFloat16,
 		"allow_mix_precision_bf16": lowering.MixedBFloat16,
-		"allow_fp32_to_fp16":       lowering.AllowFP16, "allow_fp32_to_bf16": lowering.AllowBF16,
+		"allow_fp32_to_fp16":       lowering.AllowFP32ToFP16, "allow_fp32_to_bf16": lowering.AllowFP32ToBF16,
 	},
 	"precision_mode_v2": {
-		"fp16": lowering.FP16, "origin": lowering.Origin, "cube_fp16in_fp32out": lowering.CubeFP16,
+		"fp16": lowering.FP16, "origin": lowering.Origin, "cube_fp16in_fp32out": lowering.CubeFP16InFP32Out,
 		"mixed_float16": lowering.MixedFloat16, "mixed_bfloat16": lowering.MixedBFloat16,
 	},
 }

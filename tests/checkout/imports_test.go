@@ -27,6 +27,7 @@ var layers = map[string][]string{
 	"internal/ir":       {},
 	"internal/kernel":   {},
 	"internal/om":       {},
+	"internal/promise":  {},
 	"internal/onnxtest": {},
 	"internal/soc":      {},
 

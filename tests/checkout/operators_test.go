@@ -20,7 +20,7 @@ import (
 	"github.com/belay/belay/tests/internal/cases"
 )
 
-var update = flag.Bool("update", false, "write docs/operators.md")
+var update = flag.Bool("update", false, "write docs/operators.md, and add to the record of the API")
 
 func TestOperatorsPageIsCurrent(t *testing.T) {
 	const path = "../../docs/operators.md"

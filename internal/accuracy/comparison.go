@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/metric"
 	"github.com/belay/belay/internal/runner"
 	"github.com/belay/belay/tensor"
 )
@@ -16,7 +17,7 @@ type Number float64
 
 // MarshalJSON implements json.Marshaler.
 func (n Number) MarshalJSON() ([]byte, error) {
-	if !finite(float64(n)) {
+	if !metric.Finite(float64(n)) {
 		return []byte("null"), nil
 	}
 	return json.Marshal(float64(n))

@@ -3,6 +3,7 @@ package accuracy
 import (
 	"math"
 
+	"github.com/belay/belay/internal/metric"
 	"github.com/belay/belay/tensor"
 )
 
@@ -27,7 +28,7 @@ func (h *Histogram) add(t *tensor.Tensor) {
 		switch _, exponent := math.Frexp(x); {
 		case x == 0:
 			h[0]++
-		case finite(x):
+		case metric.Finite(x):
 			h[min(max(exponent-LeastExponent, 1), Bins-1)]++
 		default:
 			h[Bins-1]++

@@ -124,7 +124,7 @@ func (t *tally) addPair(got, want float64, half bool) {
 	case gap == 0:
 	case math.IsNaN(got):
 		t.NaN++
-	case math.IsInf(got, 0) && finite(want):
+	case math.IsInf(got, 0) && metric.Finite(want):
 		t.Overflowed++
 	case half && math.Abs(got) == kernel.MaxHalf && gap >= halfStep:
 		if t.Saturated++; math.IsInf(want, 0) {
@@ -133,10 +133,10 @@ func (t *tally) addPair(got, want float64, half bool) {
 	case got == 0 && math.Abs(want) <= kernel.VanishingHalf:
 		t.Flushed++
 	}
-	if finite(got) {
+	if metric.Finite(got) {
 		t.got.add(got, got)
 	}
-	if finite(want) {
+	if metric.Finite(want) {
 		t.want.add(want, want)
 	}
 	if t.forgivesMasks && math.Abs(want) >= leastMask && math.Abs(got) >= kernel.MaxHalf/2 && got*want > 0 {
@@ -144,12 +144,10 @@ func (t *tally) addPair(got, want float64, half bool) {
 		return
 	}
 	t.Add(got, want)
-	if want != 0 && finite(want) {
+	if want != 0 && metric.Finite(want) {
 		t.relative = max(t.relative, gap/math.Abs(want))
 	}
 }
-
-func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
 // floats returns as many elements of t as buffer has, from lo on, or nil unless float32 holds t's type.
 func floats(buffer []float32, t *tensor.Tensor, lo int) []float32 {
@@ -184,7 +182,7 @@ func numeric(dtype tensor.DType) bool {
 // beyond counts the finite elements of a float32 tensor that would overflow a narrow type.
 func beyond(t *tensor.Tensor, narrow tensor.DType) (count int) {
 	for _, x := range tensor.Data[float32](t) {
-		if size := math.Abs(float64(x)); size >= overflowsAt(narrow) && finite(size) {
+		if size := math.Abs(float64(x)); size >= overflowsAt(narrow) && metric.Finite(size) {
 			count++
 		}
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/belay/belay/internal/ir"
 	"github.com/belay/belay/internal/kernel"
+	"github.com/belay/belay/internal/metric"
 	"github.com/belay/belay/lowering"
 	"github.com/belay/belay/tensor"
 )
@@ -60,7 +61,7 @@ func weigh(elements []float32) (w Weight, fits bool) {
 	w = Weight{Elements: len(elements), TooSmall: flushed}
 	nonZero := 0
 	for _, x := range elements {
-		if size := math.Abs(float64(x)); finite(size) && size > 0 {
+		if size := math.Abs(float64(x)); metric.Finite(size) && size > 0 {
 			w.Magnitude = max(w.Magnitude, Number(size))
 			if nonZero++; size >= overflowsAt(tensor.Float16) {
 				w.TooLarge++

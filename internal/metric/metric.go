@@ -40,11 +40,11 @@ func Gap(got, want float64) float64 {
 // Add takes in a pair.
 func (d *Distance) Add(got, want float64) {
 	d.MaxAbs = max(d.MaxAbs, Gap(got, want))
-	if !finite(want) {
+	if !Finite(want) {
 		return
 	}
 	d.Magnitude = max(d.Magnitude, math.Abs(want))
-	if finite(got) {
+	if Finite(got) {
 		// The conversions keep Go from fusing, so that the figures are the same on every host.
 		d.dot += float64(got * want)
 		d.gotSquares += float64(got * got)
@@ -71,13 +71,14 @@ func (d *Distance) Merge(other Distance) {
 
 // RMSError returns the length of the difference over the length of what was wanted.
 func (d Distance) RMSError() float64 {
-	if d.MaxAbs == 0 || !finite(d.MaxAbs) || d.wantSquares == 0 || !finite(d.gapSquares+d.wantSquares) {
+	if d.MaxAbs == 0 || !Finite(d.MaxAbs) || d.wantSquares == 0 || !Finite(d.gapSquares+d.wantSquares) {
 		return d.MaxError()
 	}
 	return math.Sqrt(d.gapSquares / d.wantSquares)
 }
 
-func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
+// Finite reports whether x is neither NaN nor infinite.
+func Finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
 // MaxError returns the largest difference over the largest wanted magnitude.
 func (d Distance) MaxError() float64 {
@@ -93,7 +94,7 @@ func (d Distance) Cosine() float64 {
 	switch {
 	case d.MaxAbs == 0:
 		return 1
-	case !finite(d.MaxAbs) || !finite(cosine):
+	case !Finite(d.MaxAbs) || !Finite(cosine):
 		return 0
 	}
 	return min(cosine, 1)

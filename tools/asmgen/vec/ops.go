@@ -31,7 +31,6 @@ var (
 	opXor    = &op{x86: "VXORPS", neon: "eor", word: 0x6e201c00, goExpr: "%s ^ %s", from: integer, to: integer}
 	opAddInt = &op{x86: "VPADDD", neon: "add", word: 0x4ea08400, goExpr: "%s + %s", from: integer, to: integer}
 	opSubInt = &op{x86: "VPSUBD", neon: "sub", word: 0x6ea08400, goExpr: "%s - %s", from: integer, to: integer}
-	opMulInt = &op{x86: "VPMULLD", neon: "mul", word: 0x4ea09c00, goExpr: "%s * %s", from: integer, to: integer}
 
 	opShiftLeft   = &op{x86: "VPSLLD", neon: "shl", word: 0x4f005400, goExpr: "%s << %d", from: integer, to: integer}
 	opShiftRight  = &op{x86: "VPSRLD", neon: "ushr", word: 0x6f000400, goExpr: "%s >> %d", from: integer, to: integer}
@@ -108,9 +107,6 @@ func (f *Fn) AddInt(a, b V) V { return f.apply(opAddInt, a, b) }
 
 // SubInt is a - b on int32.
 func (f *Fn) SubInt(a, b V) V { return f.apply(opSubInt, a, b) }
-
-// MulInt is a * b on int32.
-func (f *Fn) MulInt(a, b V) V { return f.apply(opMulInt, a, b) }
 
 // ShiftLeft is x << by.
 func (f *Fn) ShiftLeft(x V, by int) V { return f.shift(opShiftLeft, x, by) }

@@ -100,17 +100,17 @@ func (m *Model) Inputs(o Options) (required, optional []program.Port, err error)
 	if required, optional, err = m.declaredInputs(); err != nil {
 		return nil, nil, err
 	}
-	all, err := narrowPorts(slices.Concat(required, optional), o)
-	if err != nil && m.onnx == nil {
+	all := slices.Concat(required, optional)
+	if narrowed, err := narrowPorts(all, o); err == nil {
+		all = narrowed
+	} else if m.onnx == nil { // of an ONNX model's shapes, the importer says more
 		return nil, nil, err
-	} else if err != nil {
-		all = slices.Concat(required, optional) // the importer judges the shapes, and says more
 	}
 	for i, port := range all {
 		all[i].Type.DType = cmp.Or(o.InputTypes[port.Name], port.Type.DType)
 	}
 	required, optional = slices.Clip(all[:len(required)]), all[len(required):]
-	if err = nil; o.AIPP != nil {
+	if o.AIPP != nil {
 		required, err = o.AIPP.Inputs(required)
 	}
 	return required, optional, err

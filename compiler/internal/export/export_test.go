@@ -83,6 +83,14 @@ func TestModelsMeanWhatTheirGraphsDo(t *testing.T) {
 			%t = Add(%s, %x) %go = Less(%i, int64[]{2}) return %go, %t } return "y": %y }`, "Loop"},
 		{"transposed weights", `graph(%x: float32[3,2,2]) {
 			%y = MatMul<TransposeB=true>(%x, float32[2,2]{1,2,3,4}) return "y": %y }`, "MatMul"},
+		// 2048 + 1 + 1 is 2050 if it is rounded once, and 2048 if twice.
+		{"a narrow bias after a batch of products", `graph(%bias: float16[1]) {
+			%y = MatMul(float16[1,1,2]{2048,1}, float16[2,1]{1,1}, %bias) return "y": %y }`,
+			"Cast Cast Cast MatMul Add Cast"},
+		{"a narrow bias after negative pads", `graph(%bias: float16[1]) {
+			%y = ConvTranspose<Strides=[1], Dilations=[1], Pads=[-1,0], Groups=1>(
+				float16[1,2,1]{2048,1}, float16[2,1,1]{1,1}, %bias) return "y": %y }`,
+			"Cast Cast ConvTranspose Pad Cast Reshape Add Cast"},
 		{"two transposed operands", `graph(%a: float32[2,3,4], %b: float32[5,3]) {
 			%y = MatMul<TransposeA=true, TransposeB=true>(%a, %b) return "y": %y }`, "MatMul Transpose"},
 	} {

@@ -13,11 +13,11 @@ var autoPads = map[ops.Padding]string{ops.SameUpper: "SAME_UPPER", ops.SameLower
 func (s *site) product() []*wire {
 	switch op := s.Op.(type) {
 	case ops.MatMul:
-		return s.narrowed(s.matMul(op))
+		return []*wire{s.matMul(op)}
 	case ops.Conv:
-		return s.narrowed(s.conv(op))
+		return []*wire{s.conv(op)}
 	case ops.ConvTranspose:
-		return s.narrowed(s.convTranspose(op))
+		return []*wire{s.convTranspose(op)}
 	case ops.MaxPool:
 		a := s.poolWindow(op.Window, op.Kernel)
 		if op.ColumnMajor {
@@ -34,26 +34,34 @@ func (s *site) product() []*wire {
 	return nil
 }
 
-// working returns the type that a product is computed in: the wider of its result's and its bias's.
-func (s *site) working() tensor.DType {
-	if bias := s.Input(2); bias != nil && bias.DType.Size() > s.Outputs[0].DType.Size() {
+// working returns the type that a product is computed in: the wider of its result's and its bias's. Where
+// another node adds the bias, it is that of the sums, so that they are still rounded once.
+func (s *site) working(biasApart bool) tensor.DType {
+	switch bias, result := s.Input(2), s.Outputs[0].DType; {
+	case bias != nil && bias.DType.Size() > result.Size():
 		return bias.DType
+	case bias != nil && biasApart:
+		return ops.Wide(result)
+	default:
+		return result
 	}
-	return s.Outputs[0].DType
 }
 
-func (s *site) narrowed(y *wire) []*wire { return []*wire{s.cast(y, s.working(), s.Outputs[0].DType)} }
+func (s *site) narrowed(y *wire, working tensor.DType) *wire {
+	return s.cast(y, working, s.Outputs[0].DType)
+}
 
 func (s *site) isQuantized() bool {
 	return s.Inputs[0].DType.IsInteger() && s.Inputs[0].DType.Bits() == 8
 }
 
 func (s *site) matMul(op ops.MatMul) *wire {
-	dtype, bias := s.working(), s.typed(2, s.working())
 	matrices := s.Inputs[0].Rank() == 2 && s.Inputs[1].Rank() == 2
+	dtype := s.working(!matrices)
+	bias := s.typed(2, dtype)
 	if matrices && dtype.IsFloat() && (bias != nil || op.TransposeA || op.TransposeB) {
-		return s.add("Gemm", attrs{"transA": op.TransposeA, "transB": op.TransposeB},
-			s.typed(0, dtype), s.typed(1, dtype), bias)
+		return s.narrowed(s.add("Gemm", attrs{"transA": op.TransposeA, "transB": op.TransposeB},
+			s.typed(0, dtype), s.typed(1, dtype), bias), dtype)
 	}
 	perTensor := !slices.ContainsFunc(s.Inputs[min(3, len(s.Inputs)):], func(zero *ir.Value) bool {
 		return zero != nil && !zero.Count().Is(1)
@@ -83,7 +91,7 @@ func (s *site) matMul(op ops.MatMul) *wire {
 	if bias != nil {
 		y = s.add("Add", nil, y, bias)
 	}
-	return y
+	return s.narrowed(y, dtype)
 }
 
 // turnWeights transposes the constants that a product takes transposed, where no Gemm can say so.
@@ -172,22 +180,22 @@ func (s *site) dropsWindow(w ops.Window, kernel []int) bool {
 func (s *site) perChannel(i int) *wire {
 	sizes := slices.Repeat([]int{1}, s.Outputs[0].Rank()-1)
 	sizes[0] = -1
-	return s.add("Reshape", nil, s.typed(i, s.working()), s.ints(sizes...))
+	return s.add("Reshape", nil, s.typed(i, s.working(true)), s.ints(sizes...))
 }
 
 func (s *site) addBias(y *wire) *wire {
 	if s.Input(2) == nil {
 		return y
 	}
-	return s.add("Add", nil, y, s.perChannel(2))
+	return s.narrowed(s.add("Add", nil, y, s.perChannel(2)), s.working(true))
 }
 
 func (s *site) conv(op ops.Conv) *wire {
 	kernel, _ := spatial(s.Inputs[1])
-	a, dtype := s.window(op.Window, kernel), s.working()
+	a, dtype := s.window(op.Window, kernel), s.working(false)
 	a["group"] = op.Groups
 	if !s.isQuantized() {
-		return s.add("Conv", a, s.typed(0, dtype), s.typed(1, dtype), s.flat(s.Input(2), dtype, 1))
+		return s.narrowed(s.add("Conv", a, s.typed(0, dtype), s.typed(1, dtype), s.flat(s.Input(2), dtype, 1)), dtype)
 	}
 	zero := s.Input(4)
 	if zero == nil || zero.Count().Is(1) {
@@ -215,11 +223,12 @@ func (s *site) convTranspose(op ops.ConvTranspose) *wire {
 	for i, pad := range op.Pads {
 		op.Pads[i], extension[i+2*(1+i/len(op.Strides))] = max(pad, 0), max(-pad, 0)
 	}
-	a, dtype := windowAttributes(op.Window, kernel), s.working()
+	extended := slices.Max(extension) > 0
+	a, dtype := windowAttributes(op.Window, kernel), s.working(extended)
 	a["group"], a["output_padding"], a["output_shape"] = op.Groups, op.Extra, op.Sizes
 	x, w := s.typed(0, dtype), s.typed(1, dtype)
-	if slices.Max(extension) == 0 {
-		return s.add("ConvTranspose", a, x, w, s.flat(s.Input(2), dtype, 1))
+	if !extended {
+		return s.narrowed(s.add("ConvTranspose", a, x, w, s.flat(s.Input(2), dtype, 1)), dtype)
 	}
 	return s.addBias(s.add("Pad", nil, s.add("ConvTranspose", a, x, w), s.ints(extension...)))
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/edsrzf/mmap-go"
 
 	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/pages"
 )
 
 // minMapped is the size from which a file is mapped. A smaller one is read, so that the garbage
@@ -65,7 +66,7 @@ func (f *Files) Read(r *os.File) ([]byte, error) {
 	case !info.Mode().IsRegular():
 		return io.ReadAll(io.LimitReader(r, maxPiped))
 	case info.Size() < minMapped:
-		data := make([]byte, info.Size())
+		data := pages.Populate(pages.Make(int(info.Size())))
 		_, err := io.ReadFull(r, data)
 		return data, err
 	}

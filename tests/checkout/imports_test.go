@@ -14,7 +14,7 @@ const module = "github.com/belay/belay"
 // leaves know nothing of graphs, and any package may import them.
 var leaves = []string{
 	"tensor", "internal/atomicfile", "internal/fault", "internal/lists", "internal/mapped", "internal/metric",
-	"internal/minifloat", "internal/onnxpb", "internal/pbshare", "internal/textfile",
+	"internal/minifloat", "internal/onnxpb", "internal/pages", "internal/pbshare", "internal/textfile",
 }
 
 // layers gives what each folder may import, beside the leaves and whatever those may. A folder's own

@@ -8,6 +8,7 @@ import (
 
 	"github.com/belay/belay/cpu_fallback/internal/step"
 	"github.com/belay/belay/internal/kernel"
+	"github.com/belay/belay/internal/pages"
 	"github.com/belay/belay/tensor"
 )
 
@@ -107,7 +108,7 @@ func (j *job) derive(d derivation) derived {
 
 func (d *derivation) all(in [][]byte, threads int) []byte {
 	const worthAThread = 256 << 10
-	memory := step.Aligned(d.parts * d.size)
+	memory := pages.Populate(step.Aligned(d.parts * d.size))
 	shares := max(1, min(threads, d.parts, len(memory)/worthAThread))
 	fill := func(share int) {
 		for part := share * d.parts / shares; part < (share+1)*d.parts/shares; part++ {

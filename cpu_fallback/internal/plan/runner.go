@@ -6,6 +6,7 @@ import (
 
 	"github.com/belay/belay/cpu_fallback/internal/step"
 	"github.com/belay/belay/internal/fault"
+	"github.com/belay/belay/internal/pages"
 	"github.com/belay/belay/tensor"
 )
 
@@ -151,7 +152,7 @@ func (a *activation) enter(p *plan, args, results []value) (err error) {
 	}
 	if p.arena > len(a.arena) {
 		// Shapes that grow from run to run would otherwise take a new arena each time.
-		a.arena = step.Aligned(max(p.arena, min(len(a.arena)*5/4, a.program.MaxMemory-a.held)))
+		a.arena = pages.Populate(step.Aligned(max(p.arena, min(len(a.arena)*5/4, a.program.MaxMemory-a.held))))
 	}
 	a.held += p.arena
 	a.cells = resized(a.cells, p.cells)

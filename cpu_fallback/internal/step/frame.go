@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/belay/belay/cpu_fallback/internal/workers"
+	"github.com/belay/belay/internal/pages"
 )
 
 // Align is the alignment in bytes of scratch memory and of most results.
@@ -59,8 +60,7 @@ func As[T any](b []byte) []T {
 
 // Aligned returns n zero bytes that start at a multiple of Align.
 func Aligned(n int) []byte {
-	b := make([]byte, n+Align)
-	preferHugePages(b)
+	b := pages.Make(n + Align)
 	skip := int(-uintptr(unsafe.Pointer(unsafe.SliceData(b))) & (Align - 1))
 	return b[skip : skip+n : skip+n]
 }

@@ -1,0 +1,6 @@
+//go:build !linux
+
+package pages
+
+func preferHuge([]byte) {}
+func populate([]byte)   {}

@@ -41,19 +41,14 @@ func conform(v tensor.Value, want ir.Type) (tensor.Value, bool) {
 	}
 	switch v := v.(type) {
 	case *tensor.Tensor:
-		return v, want.Kind == ir.Tensor && fits(v, want)
+		return v, want.Kind == ir.Tensor && want.Describes(v)
 	case *tensor.Sequence:
 		if v == nil || want.Kind != ir.Sequence ||
-			slices.ContainsFunc(v.Tensors, func(t *tensor.Tensor) bool { return !fits(t, want) }) {
+			slices.ContainsFunc(v.Tensors, func(t *tensor.Tensor) bool { return !want.Describes(t) }) {
 			return nil, false
 		}
 		// A run appends to a sequence in place where it has room.
 		return &tensor.Sequence{DType: want.DType, Tensors: slices.Clip(v.Tensors)}, true
 	}
 	return nil, false
-}
-
-func fits(t *tensor.Tensor, want ir.Type) bool {
-	return t != nil && t.DType() == want.DType && (want.Unranked ||
-		slices.EqualFunc(want.Shape, t.Shape(), func(d ir.Dim, size int) bool { return !d.Differs(ir.Fixed(size)) }))
 }

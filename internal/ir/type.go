@@ -101,6 +101,12 @@ func (t Type) Admits(u Type) bool {
 		(t.Unranked || u.Unranked || slices.EqualFunc(t.Shape, u.Shape, func(d, e Dim) bool { return !d.Differs(e) }))
 }
 
+// Describes reports whether x has t's element type, and sizes that t allows.
+func (t Type) Describes(x *tensor.Tensor) bool {
+	return x != nil && x.DType() == t.DType && (t.Unranked ||
+		slices.EqualFunc(t.Shape, x.Shape(), func(d Dim, size int) bool { return !d.Differs(Fixed(size)) }))
+}
+
 // Join returns what is known of a value that has either type. It aborts if their kinds or elements differ.
 func (t Type) Join(u Type) Type {
 	Require(t.Kind == u.Kind && t.DType == u.DType, "a value is both %v and %v", t, u)

@@ -91,13 +91,10 @@ func (s Shapes) validate(ports []Port) error {
 func Fits(t ir.Type, value tensor.Value) bool {
 	switch v := value.(type) {
 	case *tensor.Tensor:
-		return v != nil && t.Kind == ir.Tensor && t.DType == v.DType() && (t.Unranked ||
-			slices.EqualFunc(t.Shape, v.Shape(), func(d ir.Dim, size int) bool { return !d.Differs(ir.Fixed(size)) }))
+		return t.Kind == ir.Tensor && t.Describes(v)
 	case *tensor.Sequence:
 		return v != nil && t.Kind == ir.Sequence &&
-			!slices.ContainsFunc(v.Tensors, func(member *tensor.Tensor) bool {
-				return !Fits(t.WithKind(ir.Tensor), member)
-			})
+			!slices.ContainsFunc(v.Tensors, func(member *tensor.Tensor) bool { return !t.Describes(member) })
 	case *tensor.Optional:
 		return v != nil && t.Kind&ir.Optional != 0 && (v.Value == nil || Fits(t.WithKind(t.Kind&^ir.Optional), v.Value))
 	}

@@ -86,7 +86,10 @@ func (e emitter) node(s *ir.Site) []*ir.Value {
 		if !want.Admits(v.Type) {
 			ir.Abort(fault.Internal("lowering %s gave %v, want %v", s.Op.Name(), v.Type, want))
 		}
-		if sizes, static := want.Static(); static && !want.Equal(v.Type) {
+		if want.Equal(v.Type) {
+			continue
+		}
+		if sizes, static := want.Static(); static {
 			results[i] = e.reshape(v, sizes...)
 		}
 	}
@@ -133,17 +136,11 @@ func (e emitter) attempt(build func()) *refusal {
 }
 
 // folded returns n's results if its operands are constants, and the folder takes it.
-func (e emitter) folded(n *ir.Node) (constants []*ir.Value) {
+func (e emitter) folded(n *ir.Node) []*ir.Value {
 	if slices.ContainsFunc(n.Inputs, isVariable) {
 		return nil
 	}
-	_, err := ir.Build(func(b *ir.Builder) {
-		b.Fold = e.fold
-		constants = b.Emit(n.Op, n.Inputs...)
-	})
-	if err != nil {
-		ir.Abort(err)
-	}
+	constants := ir.Sketch(e.fold).Emit(n.Op, n.Inputs...)
 	if slices.ContainsFunc(constants, isVariable) {
 		return nil
 	}
@@ -183,7 +180,8 @@ func (e emitter) device(op ge.Op, in ...*ir.Value) []*ir.Value {
 }
 
 func (e emitter) requireKernel(n *ir.Node) {
-	requirePortable(slices.Concat(n.Inputs, n.Outputs)...)
+	requirePortable(n.Inputs...)
+	requirePortable(n.Outputs...)
 	if ge.EngineFor(e.chip, n) == soc.None {
 		ir.Abort(e.lacksKernel(n))
 	}

@@ -43,11 +43,11 @@ func Count(shape []int) (int, error) {
 	for _, size := range shape {
 		switch {
 		case size < 0:
-			return 0, fault.Invalid("shape %v has a negative size", shape)
+			return 0, fault.Invalid("shape %v has a negative size", slices.Clone(shape)) // so shape stays on the stack
 		case size == 0:
 			empty = true
 		case size > maxCount/product:
-			return 0, fault.Unsupported("shape %v is past the limit of 2^56 elements", shape)
+			return 0, fault.Unsupported("shape %v is past the limit of 2^56 elements", slices.Clone(shape))
 		default:
 			product *= size
 		}

@@ -25,7 +25,8 @@ type Builder struct {
 	parent   *Builder
 	captures []*Value
 	captured map[*Value]*Value // from the enclosing graph's value to this one's input
-	builds   int               // the product of the rounds of widening that the nodes around this body are in
+	sketch   bool
+	builds   int // the product of the rounds of widening that the nodes around this body are in
 }
 
 // Build returns the graph that f makes. Unlike Rewrite, it keeps dead nodes.
@@ -37,6 +38,10 @@ func Build(f func(b *Builder)) (*Graph, error) {
 	graph := b.graph
 	return &graph, nil
 }
+
+// Sketch returns a builder that keeps no graph, for what can be learnt of results by building them.
+// It takes the values of any graph as operands.
+func Sketch(fold Folder) *Builder { return &Builder{Fold: fold, sketch: true} }
 
 // Try calls f, and returns the error that it aborts with, tied to the current Origin.
 // The builder stays usable; what f added is dead.
@@ -81,19 +86,36 @@ func (b *Builder) Add(op Op, inputs ...*Value) *Value { return b.Emit(op, inputs
 // An operand may belong to an enclosing graph, and is then captured.
 func (b *Builder) Emit(op Op, inputs ...*Value) []*Value { return b.emit(op, inputs, nil) }
 
+// nodeRoom holds a usual node, its lists and its result in one allocation. Compiling is mostly building nodes.
+type nodeRoom struct {
+	node             Node
+	result           Value
+	inputs           [3]*Value
+	outputs, results [1]*Value
+}
+
 func (b *Builder) emit(op Op, inputs []*Value, bodies []Body) []*Value {
-	n := &Node{Op: op, Inputs: make([]*Value, len(inputs)), Bodies: bodies, Origin: b.Origin}
+	room := &nodeRoom{node: Node{Op: op, Bodies: bodies, Origin: b.Origin}}
+	n := &room.node
+	n.Inputs = slices.Clip(append(room.inputs[:0], inputs...))
 	for i, v := range inputs {
 		if v != nil {
 			n.Inputs[i] = b.local(v)
 		}
 	}
-	for _, fact := range op.Infer(n) {
+	facts := op.Infer(n)
+	n.Outputs = room.outputs[:0]
+	for i, fact := range facts {
 		checkType(fact.Type)
 		if !slices.ContainsFunc(fact.Elems, func(d Dim) bool { return d != Unknown }) {
 			fact.Elems = nil
 		}
-		n.Outputs = append(n.Outputs, &Value{Fact: fact, Def: n, scope: b.scope})
+		v := &room.result
+		if i > 0 {
+			v = new(Value)
+		}
+		v.Fact, v.Def, v.scope = fact, n, b.scope
+		n.Outputs = append(n.Outputs, v)
 	}
 	if constants := b.evaluate(n); constants != nil {
 		results := make([]*Value, len(constants))
@@ -102,8 +124,10 @@ func (b *Builder) emit(op Op, inputs []*Value, bodies []Body) []*Value {
 		}
 		return results
 	}
-	b.graph.Nodes = append(b.graph.Nodes, n)
-	return slices.Clone(n.Outputs)
+	if !b.sketch {
+		b.graph.Nodes = append(b.graph.Nodes, n)
+	}
+	return append(room.results[:0], n.Outputs...)
 }
 
 func checkType(t Type) {
@@ -143,7 +167,7 @@ func (b *Builder) evaluate(n *Node) []*tensor.Tensor {
 
 // spelledOut returns the tensor that f's elements make, if all are numbers.
 func (f Fact) spelledOut() *tensor.Tensor {
-	if f.Elems == nil && !f.Count().Is(0) {
+	if f.DType != tensor.Int32 && f.DType != tensor.Int64 || f.Elems == nil && !f.Count().Is(0) {
 		return nil
 	}
 	shape, static := f.Static()
@@ -153,10 +177,8 @@ func (f Fact) spelledOut() *tensor.Tensor {
 		return nil
 	case f.DType == tensor.Int32:
 		return tensor.Of(lists.Convert[int32](ints), shape...)
-	case f.DType == tensor.Int64:
-		return tensor.Of(lists.Convert[int64](ints), shape...)
 	}
-	return nil
+	return tensor.Of(lists.Convert[int64](ints), shape...)
 }
 
 // Ints returns a constant int64 vector.
@@ -185,7 +207,7 @@ func (b *Builder) Sees(v *Value) bool {
 
 // local returns the value by which this graph knows v.
 func (b *Builder) local(v *Value) *Value {
-	if v.Const != nil || v.scope == b.scope {
+	if v.Const != nil || v.scope == b.scope || b.sketch {
 		return v
 	}
 	if b.parent == nil {

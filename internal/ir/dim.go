@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+
+	"github.com/belay/belay/internal/lists"
 )
 
 // Dim is a size, or an element of a small integer vector: a number, a number times a product of
@@ -106,6 +108,9 @@ func (d Dim) Sub(e Dim) Dim { return d.Add(e.Mul(Fixed(-1))) }
 
 // Mul returns d*e.
 func (d Dim) Mul(e Dim) Dim {
+	if d.Static() && e.Static() && uint64(d.factor|e.factor) < 1<<28 { // as nearly all are
+		return Fixed(d.factor * e.factor)
+	}
 	if d.Is(0) || e.Is(0) {
 		return Fixed(0)
 	}
@@ -159,15 +164,14 @@ func UnknownShape(rank int) Shape { return slices.Repeat(Shape{Unknown}, rank) }
 
 // Ints returns the sizes, if all are numbers.
 func (s Shape) Ints() ([]int, bool) {
-	sizes := make([]int, len(s))
-	for i, d := range s {
-		if !d.Static() {
-			return nil, false
-		}
-		sizes[i] = d.factor
+	if !s.Static() {
+		return nil, false
 	}
-	return sizes, true
+	return lists.Map(s, func(d Dim) int { return d.factor }), true
 }
+
+// Static reports whether all the sizes are numbers.
+func (s Shape) Static() bool { return !slices.ContainsFunc(s, func(d Dim) bool { return !d.Static() }) }
 
 // Count returns the product of the sizes.
 func (s Shape) Count() Dim {

@@ -55,7 +55,7 @@ func (s *Site) Copy(b *Builder) []*Value {
 // g's outputs. What replaces a node inherits its origin and the names of its results.
 func (b *Builder) Inline(g *Graph, args []*Value, rule Rule) []*Value {
 	Require(len(args) == len(g.Inputs), "%d arguments for a graph of %d inputs", len(args), len(g.Inputs))
-	site := Site{rule: rule, renamed: make(map[*Value]*Value, len(g.Nodes))}
+	site := Site{rule: rule, renamed: make(map[*Value]*Value, len(g.Inputs)+len(g.Nodes))}
 	for i, v := range g.Inputs {
 		if args[i] != nil && args[i].Def == nil && args[i].scope == b.scope {
 			b.Name(args[i], v.Name)
@@ -143,12 +143,14 @@ func prune(g *Graph) (pruned *Graph, live map[*Value]bool) {
 	for _, v := range g.Outputs {
 		live[v] = true
 	}
-	var nodes []*Node
+	nodes := make([]*Node, 0, len(g.Nodes))
 	for _, n := range slices.Backward(g.Nodes) {
 		if slices.ContainsFunc(n.Outputs, func(v *Value) bool { return live[v] }) {
 			nodes = append(nodes, n)
 			for v := range n.Reads() {
-				live[v] = true
+				if v.Const == nil {
+					live[v] = true
+				}
 			}
 		}
 	}

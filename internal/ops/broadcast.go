@@ -1,6 +1,9 @@
 package ops
 
 import (
+	"slices"
+
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/ir"
 	"github.com/belay/belay/tensor"
 )
@@ -34,8 +37,14 @@ func broadcast(dtype tensor.DType, in ...*ir.Value) ir.Type {
 	var shape ir.Shape
 	unranked := false
 	for _, v := range in {
-		if v != nil {
-			shape, unranked = Broadcast(shape, v.Shape), unranked || v.Unranked
+		switch {
+		case v == nil:
+		case v.Unranked:
+			unranked = true
+		case len(shape) == 0:
+			shape = v.Shape
+		case len(v.Shape) > 0 && !slices.Equal(shape, v.Shape):
+			shape = Broadcast(shape, v.Shape)
 		}
 	}
 	if unranked {
@@ -53,7 +62,9 @@ func requireStretch(role string, v *ir.Value, t ir.Type) {
 	for axis := -v.Rank(); fits && axis < 0; axis++ {
 		fits = v.Dim(axis).Is(1) || !v.Dim(axis).Differs(t.Dim(axis))
 	}
-	ir.Require(fits, "%s has shape %v, which does not broadcast to %v", role, v.Shape, t.Shape)
+	if !fits {
+		ir.Abort(fault.Invalid("%s has shape %v, which does not broadcast to %v", role, v.Shape, t.Shape))
+	}
 }
 
 // stretched returns what is known of the elements of v, broadcast to the short vector or scalar t.

@@ -3,6 +3,7 @@ package ops
 import (
 	"slices"
 
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/ir"
 )
 
@@ -57,7 +58,9 @@ func (Tile) Infer(n *ir.Node) []ir.Fact {
 // sizeFrom combines two sizes, and aborts where they are numbers too large to combine.
 func sizeFrom(combine func(d, e ir.Dim) ir.Dim, d, e ir.Dim) ir.Dim {
 	size := combine(d, e)
-	ir.Require(size.Static() || !d.Static() || !e.Static(), "a size made of %v and %v is too large", d, e)
+	if !size.Static() && d.Static() && e.Static() {
+		ir.Abort(fault.Invalid("a size made of %v and %v is too large", d, e))
+	}
 	return size
 }
 

@@ -102,17 +102,21 @@ func sameDType(first *ir.Value, rest ...*ir.Value) {
 }
 
 func requireRank(role string, v *ir.Value, rank int) {
-	ir.Require(v.Unranked || v.Rank() == rank, "%s is %v, want rank %d", role, v.Type, rank)
+	if !v.Unranked && v.Rank() != rank {
+		ir.Abort(fault.Invalid("%s is %v, want rank %d", role, v.Type, rank))
+	}
 }
 
 func requireLeastRank(role string, v *ir.Value, rank int) {
-	ir.Require(v.Unranked || v.Rank() >= rank, "%s is %v, want rank %d or more", role, v.Type, rank)
+	if !v.Unranked && v.Rank() < rank {
+		ir.Abort(fault.Invalid("%s is %v, want rank %d or more", role, v.Type, rank))
+	}
 }
 
 // requireSingle aborts unless v is absent or may have one element, at whatever rank.
 func requireSingle(role string, v *ir.Value) {
-	if v != nil {
-		ir.Require(!v.Count().Differs(ir.Fixed(1)), "%s is %v, want one element", role, v.Type)
+	if v != nil && v.Count().Differs(ir.Fixed(1)) {
+		ir.Abort(fault.Invalid("%s is %v, want one element", role, v.Type))
 	}
 }
 
@@ -131,15 +135,16 @@ func requireVector(role string, v *ir.Value, length ir.Dim) {
 func sizeVector(role string, v *ir.Value, length ir.Dim) ([]ir.Dim, bool) {
 	indices.check(role, v)
 	requireVector(role, v, length)
-	if count, known := v.Count().Int(); known {
-		ir.Require(count <= ir.MaxElems, "%s has %d elements, too many for a rank of at most %d",
-			role, count, ir.MaxRank)
+	if count, _ := v.Count().Int(); count > ir.MaxElems {
+		ir.Abort(fault.Invalid("%s has %d elements, too many for a rank of at most %d", role, count, ir.MaxRank))
 	}
 	return v.Elements()
 }
 
 func requireOneOf[T comparable](role string, value T, allowed ...T) {
-	ir.Require(slices.Contains(allowed, value), "%s is %v, want one of %v", role, value, allowed)
+	if !slices.Contains(allowed, value) {
+		ir.Abort(fault.Invalid("%s is %v, want one of %v", role, value, slices.Clone(allowed)))
+	}
 }
 
 // rankOf returns t's rank as a size.

@@ -66,15 +66,7 @@ func (v *value) typeWithin(declared ir.Type) ir.Type {
 
 // isStatic reports whether v is a numeric tensor of known shape, and so can have a place in planned memory.
 func isStatic(v *ir.Value) bool {
-	if v.Kind != ir.Tensor || v.Unranked || v.DType == tensor.String {
-		return false
-	}
-	for _, d := range v.Shape {
-		if !d.Static() {
-			return false
-		}
-	}
-	return true
+	return v.Kind == ir.Tensor && !v.Unranked && v.DType != tensor.String && v.Shape.Static()
 }
 
 func sameMemory(a, b []byte) bool { return unsafe.SliceData(a) == unsafe.SliceData(b) }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/belay/belay/internal/ir"
 	"github.com/belay/belay/internal/soc"
@@ -68,40 +67,43 @@ func (p *Prototype) InPlace() bool {
 // Spread returns the index of the port for each slot of a node that has count operands or results.
 // A repeated port takes all that the others leave; optional ports have a slot even beyond count.
 func (ports Ports) Spread(count int) []int {
-	var slots []int
+	slots := make([]int, 0, max(len(ports), count))
 	for i, port := range ports {
-		times := 1
-		if port.Repeated {
-			times = max(count-len(ports)+1, 0)
+		for range ports.slots(port, count) {
+			slots = append(slots, i)
 		}
-		slots = append(slots, slices.Repeat([]int{i}, times)...)
 	}
 	return slots
 }
 
+// slots returns how many slots one of the ports has, on a node with count operands or results.
+func (ports Ports) slots(port Port, count int) int {
+	if port.Repeated {
+		return max(count-len(ports)+1, 0)
+	}
+	return 1
+}
+
 // PrototypeOf returns the prototype of an operator that belay knows, or nil.
-func PrototypeOf(operator string) *Prototype { return prototypes()[operator] }
+func PrototypeOf(operator string) *Prototype { return prototypes(operator) }
 
 //go:embed prototypes.txt
 var prototypeTable string
 
-var prototypes = sync.OnceValue(func() map[string]*Prototype {
-	all := map[string]*Prototype{}
-	for row := range soc.Rows(prototypeTable) {
-		p := &Prototype{Inputs: parsePorts(row[1]), Outputs: parsePorts(row[2])}
-		for field := range strings.FieldsSeq(row[3]) {
-			name, rest, _ := strings.Cut(field, ":")
-			kind, text, optional := strings.Cut(rest, "=")
-			a := Attribute{Kind: Kind(kind), Required: !optional}
-			a.Name, a.Unlisted = strings.CutPrefix(name, "+")
-			if optional {
-				a.Default = a.Kind.Parse(text)
-			}
-			p.Attributes = append(p.Attributes, a)
+var prototypes = soc.ByOperator(prototypeTable, func(rows [][]string) *Prototype {
+	row := rows[0]
+	p := &Prototype{Inputs: parsePorts(row[1]), Outputs: parsePorts(row[2])}
+	for field := range strings.FieldsSeq(row[3]) {
+		name, rest, _ := strings.Cut(field, ":")
+		kind, text, optional := strings.Cut(rest, "=")
+		a := Attribute{Kind: Kind(kind), Required: !optional}
+		a.Name, a.Unlisted = strings.CutPrefix(name, "+")
+		if optional {
+			a.Default = a.Kind.Parse(text)
 		}
-		all[strings.TrimSpace(row[0])] = p
+		p.Attributes = append(p.Attributes, a)
 	}
-	return all
+	return p
 })
 
 func parsePorts(cell string) Ports {

@@ -4,8 +4,8 @@ import (
 	_ "embed"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/tensor"
 )
 
@@ -28,7 +28,7 @@ type TypeSet string
 // Unlisted stands where Huawei's tables list no types.
 const Unlisted TypeSet = "*"
 
-var letters = map[tensor.DType]rune{
+var letters = [...]byte{
 	tensor.Float16: 'e', tensor.Float32: 'f', tensor.Float64: 'd', tensor.BFloat16: 'E', tensor.Bool: '?',
 	tensor.Int8: 'b', tensor.Int16: 'h', tensor.Int32: 'i', tensor.Int64: 'l', tensor.Complex64: 'F',
 	tensor.Uint8: 'B', tensor.Uint16: 'H', tensor.Uint32: 'I', tensor.Uint64: 'L', tensor.Complex128: 'D',
@@ -36,8 +36,8 @@ var letters = map[tensor.DType]rune{
 
 // Has reports whether dtype is in the set. Unlisted has all that have a letter.
 func (s TypeSet) Has(dtype tensor.DType) bool {
-	letter, ok := letters[dtype]
-	return ok && (s == Unlisted || strings.ContainsRune(string(s), letter))
+	return int(dtype) < len(letters) && letters[dtype] != 0 &&
+		(s == Unlisted || strings.IndexByte(string(s), letters[dtype]) >= 0)
 }
 
 // kernel is an implementation of an operator, with the types that each port takes.
@@ -49,14 +49,10 @@ type kernel struct {
 //go:embed kernels.txt
 var kernelTable string
 
-var kernels = sync.OnceValue(func() map[string][]kernel {
-	byOperator := map[string][]kernel{}
-	for row := range Rows(kernelTable) {
-		head := strings.Fields(row[0])
-		byOperator[head[0]] = append(byOperator[head[0]],
-			kernel{head[1:], strings.Fields(row[1]), strings.Fields(row[2])})
-	}
-	return byOperator
+var kernelsOf = ByOperator(kernelTable, func(rows [][]string) []kernel {
+	return lists.Map(rows, func(row []string) kernel {
+		return kernel{strings.Fields(row[0])[1:], strings.Fields(row[1]), strings.Fields(row[2])}
+	})
 })
 
 // Engine returns the best engine, up to limit, that has a kernel for a GE operator, given the types on each
@@ -67,7 +63,7 @@ func (c *Chip) Engine(operator string, inputs, outputs []tensor.DType, limit Eng
 		family = A3 // the published list for the 950 is partial, and has no types
 	}
 	best := None
-	for _, k := range kernels()[operator] {
+	for _, k := range kernelsOf(operator) {
 		engine, unlisted := AICPU, Unlisted
 		if slices.Contains(k.places, string(family)) {
 			engine, unlisted = AICore, c.vectorTypes()

@@ -4,8 +4,6 @@ package soc
 import (
 	_ "embed"
 	"fmt"
-	"iter"
-	"strings"
 	"sync"
 
 	"github.com/belay/belay/tensor"
@@ -94,7 +92,8 @@ func All() []*Chip { return chips() }
 
 var chips = sync.OnceValue(func() []*Chip {
 	var all []*Chip
-	for row := range Rows(chipTable) {
+	for line := range lines(chipTable) {
+		row := cells(line)
 		c := &Chip{}
 		if _, err := fmt.Sscan(row[0], &c.Name, &c.Family, &c.CubeCores, &c.Vectors, &c.CubeMHz,
 			&c.Memory); err != nil {
@@ -104,14 +103,3 @@ var chips = sync.OnceValue(func() []*Chip {
 	}
 	return all
 })
-
-// Rows yields the cells, which bars divide, of each line of a table that tools/cann_tables.py wrote.
-func Rows(table string) iter.Seq[[]string] {
-	return func(yield func([]string) bool) {
-		for line := range strings.Lines(table) {
-			if !strings.HasPrefix(line, "#") && !yield(strings.Split(strings.TrimSpace(line), "|")) {
-				return
-			}
-		}
-	}
-}

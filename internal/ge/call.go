@@ -18,36 +18,49 @@ type call struct {
 	*ir.Builder
 	op        Op
 	prototype *Prototype
-	operands  map[string][]*ir.Value // by port
-	read      map[string]bool        // ports and attributes
+	operands  []*ir.Value
+	read      []string // ports and attributes
+	room      [6]string
 }
 
 // inert are the attributes that cannot change a correct graph's results.
 var inert = []string{"N", "use_locking", "validate_indices", "negative_index_support", "resize_original_type"}
 
 func newCall(b *ir.Builder, op Op, operands []*ir.Value) *call {
-	c := &call{b, op, PrototypeOf(op.Type), map[string][]*ir.Value{}, map[string]bool{}}
+	c := &call{Builder: b, op: op, prototype: PrototypeOf(op.Type), operands: operands}
+	c.read = c.room[:0]
 	slots := c.prototype.Inputs.Spread(len(operands))
 	ir.Require(len(operands) <= len(slots), "%d operands, want at most %d", len(operands), len(slots))
 	for slot, i := range slots {
-		port := c.prototype.Inputs[i]
-		if slot < len(operands) && operands[slot] != nil {
-			c.operands[port.Name] = append(c.operands[port.Name], operands[slot])
-		} else {
-			ir.Require(port.Optional, "input %s is not connected", port.Name)
+		if port := &c.prototype.Inputs[i]; !port.Optional && (slot >= len(operands) || operands[slot] == nil) {
+			ir.Abort(fault.Invalid("input %s is not connected", port.Name))
 		}
 	}
 	return c
 }
 
+// allowFor notes ports and attributes that the meaning has acted on, or has no need of.
+func (c *call) allowFor(names ...string) {
+	for _, name := range names {
+		if !slices.Contains(c.read, name) {
+			c.read = append(c.read, name)
+		}
+	}
+}
+
 func (c *call) refuseUnread() {
 	for _, port := range c.prototype.Inputs {
-		c.support(c.read[port.Name] || c.operands[port.Name] == nil, "the input %s", port.Name)
+		if !slices.Contains(c.read, port.Name) && c.on(port.Name) != nil {
+			c.support(false, "the input %s", port.Name)
+		}
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.op.Attrs)) {
+	names := slices.AppendSeq(make([]string, 0, 8), maps.Keys(c.op.Attrs))
+	slices.Sort(names)
+	for _, name := range names {
 		value := c.op.Attr(name)
-		if !c.read[name] && !slices.Contains(inert, name) {
-			c.support(reflect.DeepEqual(value, c.prototype.Attribute(name).Default), "%s = %v", name, value)
+		if !slices.Contains(c.read, name) && !slices.Contains(inert, name) &&
+			!reflect.DeepEqual(value, c.prototype.Attribute(name).Default) {
+			c.support(false, "%s = %v", name, value)
 		}
 	}
 }
@@ -59,18 +72,33 @@ func (c *call) support(ok bool, format string, args ...any) {
 	}
 }
 
+// on returns the operands on a port, or nil.
+func (c *call) on(port string) []*ir.Value {
+	first := 0
+	for _, p := range c.prototype.Inputs {
+		end := min(first+c.prototype.Inputs.slots(p, len(c.operands)), len(c.operands))
+		if p.Name == port && first < end && c.operands[first] != nil {
+			return c.operands[first:end:end]
+		}
+		first = end
+	}
+	return nil
+}
+
 // all returns the operands on a repeated port, of which there is at least one.
 func (c *call) all(port string) []*ir.Value {
-	c.read[port] = true
-	ir.Require(c.operands[port] != nil, "input %s is not connected", port)
-	return c.operands[port]
+	c.allowFor(port)
+	operands := c.on(port)
+	ir.Require(operands != nil, "input %s is not connected", port)
+	return slices.Clone(operands)
 }
 
 // in returns the operand on a port, or nil. A "D" twin has an attribute of that name instead,
 // which is returned as a constant.
 func (c *call) in(name string) *ir.Value {
-	if c.operands[name] != nil {
-		return c.all(name)[0]
+	if operands := c.on(name); operands != nil {
+		c.allowFor(name)
+		return operands[0]
 	}
 	if c.prototype.Attribute(name) == nil {
 		return nil
@@ -94,7 +122,7 @@ func (c *call) x() *ir.Value { return c.at(0) }
 func (c *call) has(attribute string) bool { return c.prototype.Attribute(attribute) != nil }
 
 func (c *call) attr(name string) any {
-	c.read[name] = true
+	c.allowFor(name)
 	return c.op.Attr(name)
 }
 
@@ -180,7 +208,7 @@ func (c *call) with(x *ir.Value, op ops.Binary, number float32) *ir.Value {
 
 // layout returns the order of the axes of the operator's images.
 func (c *call) layout() string {
-	c.read["data_format"] = true
+	c.allowFor("data_format")
 	images, _ := c.op.Layouts()
 	return images
 }

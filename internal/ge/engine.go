@@ -31,7 +31,7 @@ func EngineFor(chip *soc.Chip, n *ir.Node) soc.Engine {
 	if p == nil {
 		return soc.None
 	}
-	inputs, inputsFit := p.Inputs.dtypes(slices.Concat(n.Inputs, Captures(n)))
+	inputs, inputsFit := p.Inputs.dtypes(append(slices.Clip(n.Inputs), Captures(n)...))
 	outputs, outputsFit := p.Outputs.dtypes(n.Outputs)
 	switch {
 	case !inputsFit || !outputsFit:

@@ -89,7 +89,7 @@ func batchNorm(c *call) []*ir.Value {
 }
 
 func (c *call) normAxis() ops.Axis {
-	c.read["begin_params_axis"] = true // follows from the shapes of gamma and beta
+	c.allowFor("begin_params_axis") // follows from the shapes of gamma and beta
 	return c.axis("begin_norm_axis")
 }
 
@@ -143,7 +143,7 @@ func instanceNorm(c *call) []*ir.Value {
 
 // groupNorm has its channels on axis 1 whatever data_format says, as Huawei's kernel does.
 func groupNorm(c *call) []*ir.Value {
-	c.read["data_format"], c.read["is_training"] = true, true
+	c.allowFor("data_format", "is_training")
 	c.support(c.op.Layout == "" || !c.channelsLast(), "the layout %s", c.op.Layout)
 	x := c.widen(c.x())
 	groups := c.Add(ops.Reshape{}, x, ir.Ints(0, c.int("num_groups"), -1))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/lists"
 	"github.com/belay/belay/tensor"
 )
 
@@ -35,37 +36,29 @@ func (op Op) Name() string { return op.Type }
 // Attr returns an attribute's value, or its default. It aborts if that is missing or of the wrong kind.
 func (op Op) Attr(name string) any {
 	declared := PrototypeOf(op.Type).Attribute(name)
-	ir.Require(declared != nil, "%s has no attribute %q", op.Type, name)
+	if declared == nil {
+		ir.Abort(fault.Invalid("%s has no attribute %q", op.Type, name))
+	}
 	given, ok := op.Attrs[name]
-	if !ok {
-		ir.Require(!declared.Required, "%s needs the attribute %s", op.Type, name)
+	switch {
+	case !ok && declared.Required:
+		ir.Abort(fault.Invalid("%s needs the attribute %s", op.Type, name))
+	case !ok:
 		return declared.Default
 	}
 	value := declared.Kind.settle(given)
-	ir.Require(value != nil, "attribute %s is %v, want a value of type %s", name, given, declared.Kind)
+	if value == nil {
+		ir.Abort(fault.Invalid("attribute %s is %v, want a value of type %s", name, given, declared.Kind))
+	}
 	return value
 }
 
-// Infer states the operator in a scratch graph, and returns what is known of that graph's results.
+// Infer sketches the operator's meaning, and returns what is known of its results.
 func (op Op) Infer(n *ir.Node) []ir.Fact {
-	var facts []ir.Fact
-	_, err := ir.Build(func(b *ir.Builder) {
-		operands := slices.Clone(n.Inputs)
-		for i, v := range operands {
-			if v != nil && v.Const == nil {
-				operands[i] = b.Input("", v.Type)
-				operands[i].Elems = v.Elems
-			}
-		}
-		for _, v := range op.state(b, operands) {
-			elements, _ := v.Elements()
-			facts = append(facts, ir.Fact{Type: v.Type, Elems: elements})
-		}
+	return lists.Map(op.state(ir.Sketch(nil), n.Inputs), func(v *ir.Value) ir.Fact {
+		elements, _ := v.Elements()
+		return ir.Fact{Type: v.Type, Elems: elements}
 	})
-	if err != nil {
-		ir.Abort(err)
-	}
-	return facts
 }
 
 func (op Op) state(b *ir.Builder, operands []*ir.Value) []*ir.Value {

@@ -32,7 +32,7 @@ func (c *call) pooling(spatial int) pooling {
 	pads, mode := c.ints("pads"), c.text("padding")+c.text("padding_mode")
 	ceil := attrOr[any](c, "ceil_mode", false)
 	if p.global {
-		c.read["ksize"], c.read["strides"] = true, true
+		c.allowFor("ksize", "strides")
 		return p
 	}
 	p.kernel, p.Strides = c.spatial("ksize", spatial), c.spatial("strides", spatial)

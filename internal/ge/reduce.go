@@ -26,7 +26,7 @@ func reductions() table {
 		"TopK":            {Inferred, topK},
 		"TopKV2":          {Inferred, topK},
 		"Sort": {Inferred, func(c *call) []*ir.Value {
-			c.read["stable"] = true
+			c.allowFor("stable")
 			return c.extremes(c.size(c.x(), c.int("axis")), c.axis("axis"), c.flag("descending"))
 		}},
 	}
@@ -78,7 +78,7 @@ func cumulate(product bool) func(c *call) *ir.Value {
 }
 
 func topK(c *call) []*ir.Value {
-	c.read["sorted"] = true // sorted is one of the orders that it allows
+	c.allowFor("sorted") // sorted is one of the orders that it allows
 	return c.extremes(c.in("k"), c.axis("dim"), c.flag("largest"))
 }
 

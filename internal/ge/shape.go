@@ -18,7 +18,7 @@ func shapes() table {
 	same := published(func(c *call) *ir.Value { return c.x() })
 	return table{
 		"Identity": same, "TensorMove": same, "StopGradient": same, "Snapshot": same,
-		"ReadVariableOp": published(func(c *call) *ir.Value { c.read["dtype"] = true; return c.x() }),
+		"ReadVariableOp": published(func(c *call) *ir.Value { c.allowFor("dtype"); return c.x() }),
 		"IdentityN":      {Published, func(c *call) []*ir.Value { return c.all("x") }},
 
 		"Shape":  published(func(c *call) *ir.Value { return c.shapeOf(c.x()) }),

@@ -59,14 +59,19 @@ func newAttribute(name string, value any) *airpb.Attribute {
 	return &airpb.Attribute{Name: name, Value: v}
 }
 
-// lookup decodes an attribute. It returns nil for one that is absent, or that GE's loader would drop.
-func lookup(attributes []*airpb.Attribute, name string) any {
+// find returns the value of the last attribute of that name, or nil.
+func find(attributes []*airpb.Attribute, name string) *airpb.Value {
 	for _, a := range slices.Backward(attributes) {
 		if a.GetName() == name {
-			return decodeValue(a.GetValue())
+			return a.GetValue()
 		}
 	}
 	return nil
+}
+
+// lookup decodes an attribute. It returns nil for one that is absent, or that GE's loader would drop.
+func lookup(attributes []*airpb.Attribute, name string) any {
+	return decodeValue(find(attributes, name))
 }
 
 // attribute returns the value of an attribute, or zero if there is none of that type.

@@ -98,11 +98,13 @@ func (r *builder) read(b *ir.Builder, p port) *ir.Value {
 		return nil
 	}
 	var v *ir.Value
-	if c := r.cells[p]; c != nil {
+	switch c := r.cells[p]; {
+	case c != nil:
 		v = c.value
-	} else {
-		ir.Require(p.index < len(p.results), "it reads %q, but %s has %d results", p, p.GetType(), len(p.results))
+	case p.index < len(p.results):
 		v = p.results[p.index]
+	default:
+		ir.Abort(fault.Invalid("it reads %q, but %s has %d results", p, p.GetType(), len(p.results)))
 	}
 	if !b.Sees(v) {
 		ir.Abort(fault.Unsupported("it reads %q, which refers to memory of a frame that may not run", p))

@@ -13,7 +13,6 @@ import (
 	"github.com/belay/belay/internal/ge"
 	"github.com/belay/belay/internal/ir"
 	"github.com/belay/belay/internal/lists"
-	"github.com/belay/belay/internal/pbshare"
 )
 
 const (
@@ -70,8 +69,7 @@ func Origins(data []byte) map[string]ir.Origin {
 var ErrNotAir = errors.New("this is not a .air file")
 
 func parse(data []byte) (*airpb.Model, error) {
-	model := &airpb.Model{}
-	err := pbshare.Unmarshal(data, model)
+	model, err := airpb.Read(data)
 	switch {
 	case err != nil:
 		return nil, fault.Invalid("%w, or it is cut short: %w", ErrNotAir, err)
@@ -139,11 +137,13 @@ func (g *graph) outputName(i int) string {
 }
 
 // ours reports whether belay wrote the node, and so recorded where it came from.
-func (n *node) ours() bool { return n.attr(originKey) != nil }
+func (n *node) ours() bool { return find(n.GetAttributes(), originKey) != nil }
 
 func (n *node) origin() ir.Origin {
-	if from := attribute[[]string](n.GetAttributes(), originKey); len(from) == 2 && from[1] != "" {
-		return ir.Origin{Name: from[0], Type: from[1], Opset: attribute[int](n.GetAttributes(), opsetKey)}
+	if from := find(n.GetAttributes(), originKey).GetList().GetTexts(); len(from) == 2 && len(from[1]) > 0 {
+		return ir.Origin{
+			Name: string(from[0]), Type: string(from[1]), Opset: int(find(n.GetAttributes(), opsetKey).GetInt()),
+		}
 	}
 	return ir.Origin{Name: n.GetName(), Type: n.GetType()}
 }
@@ -151,7 +151,7 @@ func (n *node) origin() ir.Origin {
 // tensorName returns the name under which users know one of n's results, or "".
 func (n *node) tensorName(index int) string {
 	if n.ours() {
-		return attribute[string](portAt(n.GetOutputs(), index).GetAttributes(), tensorKey)
+		return string(find(portAt(n.GetOutputs(), index).GetAttributes(), tensorKey).GetText())
 	}
 	return port{n, index}.String()
 }

@@ -9,6 +9,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 
 	"google.golang.org/protobuf/proto"
@@ -16,6 +17,7 @@ import (
 	"github.com/belay/belay/internal/air/airpb"
 	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/internal/pages"
 	"github.com/belay/belay/tensor"
 )
 
@@ -36,7 +38,10 @@ const (
 // had to be left out of the file; it shares their memory.
 func Encode(g *ir.Graph, options Options) ([]byte, Weights, error) {
 	options.Name = cmp.Or(options.Name, "model")
-	e := &encoder{Options: options, model: &airpb.Model{Name: validText(options.Name)}, taken: map[string]int{}}
+	e := &encoder{
+		Options: options, common: newCommon(), model: &airpb.Model{Name: validText(options.Name)},
+		taken: make(map[string]int, len(g.Nodes)),
+	}
 	if options.Chip != "" {
 		e.model.Attributes = append(e.model.Attributes, newAttribute(chipKey, options.Chip))
 	}
@@ -44,11 +49,12 @@ func Encode(g *ir.Graph, options Options) ([]byte, Weights, error) {
 		return nil, nil, err
 	}
 	weights := e.moveWeightsOut()
-	if size := proto.Size(e.model); size > math.MaxInt32 {
+	size := proto.Size(e.model)
+	if size > math.MaxInt32 {
 		return nil, nil, fault.Unsupported(
 			"the graph takes %d bytes without its weights, past the 2 GiB of a .air file", size)
 	}
-	data, err := proto.Marshal(e.model)
+	data, err := proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(pages.Populate(pages.Make(size))[:0], e.model)
 	if err != nil {
 		return nil, nil, fault.Internal("%w", err)
 	}
@@ -57,6 +63,7 @@ func Encode(g *ir.Graph, options Options) ([]byte, Weights, error) {
 
 type encoder struct {
 	Options
+	common
 	model     *airpb.Model
 	taken     map[string]int // names in use, with the last number that was put after each
 	constants []constant
@@ -76,7 +83,7 @@ func (e *encoder) unique(wish string) string {
 	wish = validText(wish)
 	name := wish
 	for e.taken[name] > 0 {
-		name = fmt.Sprintf("%s_%d", wish, e.taken[wish])
+		name = wish + "_" + strconv.Itoa(e.taken[wish])
 		e.taken[wish]++
 	}
 	e.taken[name] = 1

@@ -143,18 +143,20 @@ func (g *graph) assignFrames(order []*node, gates map[string]*node) {
 func (n *node) locate(sources []port, root *frame) {
 	var first port
 	for _, p := range sources {
-		n.require(!p.isBackEdge(), "it reads %q, and only a Merge may read a NextIteration", p)
-		n.require(p.kind != "Enter" || p.index < 0 || p.attr("is_constant") == true || n.closesCycle(),
-			"it reads %q, which enters %v for the first iteration only; pass that through a Merge that has a "+
-				"NextIteration input, or set is_constant", p, p.frame)
-		if p.anywhere {
+		switch {
+		case p.isBackEdge():
+			n.refuse("it reads %q, and only a Merge may read a NextIteration", p)
+		case p.kind == "Enter" && p.index >= 0 && p.attr("is_constant") != true && !n.closesCycle():
+			n.refuse("it reads %q, which enters %v for the first iteration only; pass that through a Merge that has "+
+				"a NextIteration input, or set is_constant", p, p.frame)
+		case p.anywhere:
 			continue
 		}
 		p.frame.slotRead = p.frame.slotRead || p.index == 1 && p.closesCycle()
-		first = cmp.Or(first, p)
-		n.require(p.frame == first.frame,
-			"it reads %q from %v and %q from %v; values cross only through Enter and Exit",
-			first, first.frame, p, p.frame)
+		if first = cmp.Or(first, p); p.frame != first.frame {
+			n.refuse("it reads %q from %v and %q from %v; values cross only through Enter and Exit",
+				first, first.frame, p, p.frame)
+		}
 		if part := p.livesIn(); part != header {
 			n.require(n.part == header || n.part == part, "it reads both sides of the Switches of %v", p.frame)
 			n.part = part
@@ -209,7 +211,7 @@ func (f *frame) addMerge(n *node) bool {
 func (f *frame) setLoopCond(n *node) {
 	n.require(f.parent != nil, "it is in no frame; values come into one through Enter")
 	if f.loopCond != nil {
-		n.require(false, "%v has the LoopCond %q already, and may have only one", f, f.loopCond.GetName())
+		n.refuse("%v has the LoopCond %q already, and may have only one", f, f.loopCond.GetName())
 	}
 	n.require(n.part == header, "it depends on a Switch of %v that it steers", f)
 	f.loopCond = n

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/belay/belay/internal/air/airpb"
+	"github.com/belay/belay/internal/fault"
 	"github.com/belay/belay/internal/ge"
 	"github.com/belay/belay/internal/ir"
 	"github.com/belay/belay/internal/lists"
@@ -62,10 +63,15 @@ func (n *node) blame(f func()) {
 	}
 }
 
-// require refuses the file, naming n, unless ok.
+// refuse ends the reading of the file, naming n.
+func (n *node) refuse(format string, args ...any) {
+	ir.Abort(n.origin().Blame(fault.Invalid(format, args...)))
+}
+
+// require refuses the file unless ok. Like ir.Require, it costs too much for a check of every edge.
 func (n *node) require(ok bool, format string, args ...any) {
 	if !ok {
-		n.blame(func() { ir.Require(false, format, args...) })
+		n.refuse(format, args...)
 	}
 }
 
@@ -87,10 +93,12 @@ func analyse(source *airpb.Graph) *graph {
 
 // link resolves the edges, and returns the nodes with the NetOutput last.
 func (g *graph) link(source *airpb.Graph) []*node {
-	var nodes []*node
-	byName := map[string]*node{}
+	nodes := make([]*node, 0, len(source.GetNodes())+1)
+	byName := make(map[string]*node, len(source.GetNodes()))
 	for _, n := range source.GetNodes() {
-		ir.Require(byName[n.GetName()] == nil, "two nodes of graph %q are named %q", g.name, n.GetName())
+		if byName[n.GetName()] != nil {
+			ir.Abort(fault.Invalid("two nodes of graph %q are named %q", g.name, n.GetName()))
+		}
 		linked := &node{Node: n, kind: strings.TrimPrefix(strings.TrimPrefix(n.GetType(), "Ref"), "Stateless")}
 		byName[n.GetName()] = linked
 		if linked.kind == "NetOutput" {
@@ -114,6 +122,7 @@ func (g *graph) link(source *airpb.Graph) []*node {
 }
 
 func (n *node) connect(byName map[string]*node) {
+	n.operands = slices.Grow(n.operands, len(n.GetEdges()))
 	for _, edge := range n.GetEdges() {
 		at := strings.LastIndexByte(edge, ':')
 		if at < 0 {
@@ -123,12 +132,14 @@ func (n *node) connect(byName map[string]*node) {
 		}
 		source := byName[edge[:at]]
 		index, err := strconv.Atoi(edge[at+1:])
-		n.require(source != nil && source.kind != "NetOutput", "edge %q names no node with outputs", edge)
-		n.require(err == nil && -1 <= index && index < len(source.GetOutputs()),
-			"edge %q names no output: that node has %d", edge, len(source.GetOutputs()))
-		if index < 0 {
+		switch {
+		case source == nil || source.kind == "NetOutput":
+			n.refuse("edge %q names no node with outputs", edge)
+		case err != nil || index < -1 || index >= len(source.GetOutputs()):
+			n.refuse("edge %q names no output: that node has %d", edge, len(source.GetOutputs()))
+		case index < 0:
 			n.waits = append(n.waits, source)
-		} else {
+		default:
 			n.operands = append(n.operands, port{source, index})
 		}
 	}
@@ -145,8 +156,9 @@ func (n *node) checkOperands() {
 	slots := ports.Spread(len(n.operands))
 	n.require(len(n.operands) <= len(slots), "%d inputs are connected, want at most %d", len(n.operands), len(slots))
 	for slot, i := range slots {
-		connected := slot < len(n.operands) && n.operands[slot].node != nil
-		n.require(connected || ports[i].Optional, "input %s is not connected", ports[i].Name)
+		if connected := slot < len(n.operands) && n.operands[slot].node != nil; !connected && !ports[i].Optional {
+			n.refuse("input %s is not connected", ports[i].Name)
+		}
 	}
 	n.require(n.kind != "Merge" || len(n.operands) > 0, "no input is connected")
 }

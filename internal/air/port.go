@@ -22,7 +22,13 @@ func newPort(t ir.Type) *airpb.Port {
 	if !known || t.Kind != ir.Tensor {
 		ir.Abort(fault.Unsupported("a .air file cannot hold a value of type %v", t))
 	}
-	shape := &airpb.Shape{}
+	room := &struct {
+		port  airpb.Port
+		shape airpb.Shape
+		sizes [4]int64
+	}{}
+	port, shape := &room.port, &room.shape
+	port.Dtype, port.Shape, port.Layout, shape.Sizes = int32(number), shape, anyLayout, room.sizes[:0]
 	if t.Unranked {
 		shape.Sizes = []int64{unknownRank}
 	}
@@ -33,13 +39,11 @@ func newPort(t ir.Type) *airpb.Port {
 		}
 		shape.Sizes = append(shape.Sizes, int64(size))
 	}
-	return &airpb.Port{Dtype: int32(number), Shape: shape, Layout: anyLayout}
+	return port
 }
 
-// absentPort describes an optional input that is not connected.
-func absentPort() *airpb.Port {
-	return &airpb.Port{Attributes: []*airpb.Attribute{newAttribute("_is_unfed_optional", 1)}}
-}
+// unfed marks the port of an optional input that is not connected.
+var unfed = newAttribute("_is_unfed_optional", 1)
 
 // symbolsOf returns the name of each size of t, or "" where it is not a plain name.
 func symbolsOf(t ir.Type) []string {

@@ -23,9 +23,24 @@ type writer struct {
 	topLevel bool        // in the root graph and in no frame
 }
 
+// namedTensor tells constants apart. Rules make the same axes and numbers again and again, so a short one
+// without a name goes by its elements.
 type namedTensor struct {
 	tensor *tensor.Tensor
 	name   string
+
+	dtype        tensor.DType
+	rank, length int
+	elements     [64]byte
+}
+
+func keyOf(v *ir.Value) (key namedTensor) {
+	if v.Name != "" || v.Rank() > 1 || len(v.Const.Bytes()) > len(key.elements) {
+		return namedTensor{tensor: v.Const, name: v.Name}
+	}
+	key.dtype, key.rank, key.length = v.DType, v.Rank(), v.Const.Len()
+	copy(key.elements[:], v.Const.Bytes())
+	return key
 }
 
 // added is a node that has been written.
@@ -63,12 +78,7 @@ func (a added) after(first *airpb.Node) added {
 	return a
 }
 
-func (x wire) edge() string {
-	if x.node == nil {
-		return ""
-	}
-	return x.node.GetName() + ":" + strconv.Itoa(x.port)
-}
+func (x wire) edge() string { return x.node.GetName() + ":" + strconv.Itoa(x.port) }
 
 // label records which tensor of the user's model the wire carries.
 func (x wire) label(name string) {
@@ -94,37 +104,25 @@ func (w *writer) add(operator string, operands []wire, results ...ir.Type) added
 // addNamed writes a node with its edges and ports, but without the attributes of its prototype.
 func (w *writer) addNamed(wish, operator string, operands []wire, results ...ir.Type) added {
 	p := cmp.Or(ge.PrototypeOf(operator), netOutputPorts)
-	n := added{&airpb.Node{Name: w.unique(wish), Type: operator, Outputs: lists.Map(results, newPort)}, results}
-	for slot := range p.Inputs.Spread(len(operands)) {
-		operand, port := wire{}, absentPort()
+	ports := w.portsOf(p, len(operands), len(results))
+	n := added{&airpb.Node{
+		Name: w.unique(wish), Type: operator, Outputs: lists.Map(results, newPort),
+		Edges: make([]string, ports.slots), Inputs: make([]*airpb.Port, ports.slots),
+		Attributes: make([]*airpb.Attribute, 0, len(ports.names)+2+len(p.Attributes)),
+	}, results}
+	for slot := range ports.slots {
 		if slot < len(operands) && operands[slot].node != nil {
-			operand, port = operands[slot], newPort(operands[slot].Type)
+			n.Edges[slot], n.Inputs[slot] = operands[slot].edge(), newPort(operands[slot].Type)
+		} else {
+			n.Inputs[slot] = &airpb.Port{Attributes: []*airpb.Attribute{unfed}}
 		}
-		n.Edges, n.Inputs = append(n.Edges, operand.edge()), append(n.Inputs, port)
 	}
 	if w.pivot != nil && !slices.ContainsFunc(operands, func(x wire) bool { return x.node != nil && !x.invariant }) {
 		n.after(w.pivot)
 	}
-	n.namePorts("_input_name", p.Inputs, len(operands))
-	n.namePorts("_output_name", p.Outputs, len(results))
-	n.set(originKey, []string{w.origin.Name, w.origin.Type}).set(opsetKey, w.origin.Opset)
+	n.Attributes = append(append(n.Attributes, ports.names...), w.originAttributes(w.origin)...)
 	w.graph.Nodes = append(w.graph.Nodes, n.Node)
 	return n
-}
-
-func (a added) namePorts(key string, ports ge.Ports, count int) {
-	var names []string
-	var slots []int
-	for slot, port := range ports.Spread(count) {
-		name := ports[port].Name
-		if ports[port].Repeated {
-			name += strconv.Itoa(slot - port)
-		}
-		names, slots = append(names, name), append(slots, slot)
-	}
-	if names != nil {
-		a.set(key+"_key", names).set(key+"_value", slots)
-	}
 }
 
 // source writes a Data or Variable node, which has an input port but no edge to it.
@@ -147,7 +145,7 @@ func (w *writer) netOutput(results []wire) added {
 }
 
 func (w *writer) constant(v *ir.Value) wire {
-	key := namedTensor{v.Const, v.Name}
+	key := keyOf(v)
 	if x, ok := w.written[key]; ok {
 		return x
 	}
@@ -214,7 +212,7 @@ func (w *writer) operator(op ge.Op, operands []wire, results []ir.Type) added {
 	p := ge.PrototypeOf(op.Type)
 	for _, a := range p.Attributes {
 		if !a.Unlisted || op.Attrs[a.Name] != nil {
-			n.set(a.Name, op.Attr(a.Name))
+			n.Attributes = append(n.Attributes, w.attribute(a.Name, op.Attr(a.Name)))
 		}
 	}
 	images, filter := op.Layouts()

@@ -193,6 +193,9 @@ var examples = map[string][]example{
 		{"Softmax(float16[2]{60000,60000})", "float16[2]{0.5,0.5}"},
 		{"Clip(" + abc + ", float32[]{1.5}, float32[]{2.5})", "float32[3]{1.5,2,2.5}"},
 		{"Quantize<To=uint8>(float32[3]{1,3,999}, float32[]{2}, uint8[]{1})", "uint8[3]{1,3,255}"},
+		{"Quantize<To=int8>(float32[3]{-0.5,2.5,-999}, float32[]{1}, int8[]{0})", "int8[3]{0,2,-128}"},
+		{"Quantize<To=int8>(float32[2]{6,6}, float32[2]{1,2}, int8[2]{0,1})", "int8[2]{6,4}"},
+		{"Dequantize<To=float32>(int8[2]{0,3}, float32[]{-2}, int8[]{0})", "float32[2]{-0,-6}"},
 	},
 }
 

@@ -33,17 +33,42 @@ func (e emitter) signed(x, zero *ir.Value) signedBytes {
 	return signedBytes{x, zero}
 }
 
-// sum adds up bytes along an axis, which it keeps.
+// sum adds up bytes along an axis, counted from the end, which it keeps.
 func (e emitter) sum(x *ir.Value, axis int) *ir.Value {
-	if x.Const != nil && x.Rank() >= 2 { // folding a product with ones makes no wider copy of the weights
-		switch size, _ := x.Dim(axis).Int(); axis {
-		case -1:
-			return e.add(ops.MatMul{}, x, filled(x.DType, 1, size, 1))
-		case -2:
-			return e.add(ops.MatMul{}, filled(x.DType, 1, 1, size), x)
-		}
+	if x.Const != nil {
+		return ir.Const(sumOfWeights(x.Const, ops.Axis(axis).In(x.Rank())))
 	}
 	return e.add(ops.Reduce{Kind: ops.ReduceSum, KeepDims: true}, e.cast(x, tensor.Int32), ir.Ints(axis))
+}
+
+// sumOfWeights is sum for a constant. Folding would make a wider copy of it first.
+func sumOfWeights(w *tensor.Tensor, axis int) *tensor.Tensor {
+	shape := slices.Clone(w.Shape())
+	size := shape[axis]
+	shape[axis] = 1
+	result := tensor.New(tensor.Int32, shape...)
+	if w.Len() == 0 {
+		return result
+	}
+	inner, _ := tensor.Count(shape[axis:])
+	rest := tensor.Data[int8](w)
+	for sums := range slices.Chunk(tensor.Data[int32](result), inner) {
+		if inner == 1 {
+			var total int32
+			for _, x := range rest[:size] {
+				total += int32(x)
+			}
+			sums[0] = total
+		} else {
+			for row := range slices.Chunk(rest[:size*inner], inner) {
+				for i, x := range row {
+					sums[i] += int32(x)
+				}
+			}
+		}
+		rest = rest[size*inner:]
+	}
+	return result
 }
 
 // centredSum returns Σ(w-wZero) along an axis.

@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"slices"
+
 	"github.com/belay/belay/internal/ir"
 	"github.com/belay/belay/tensor"
 )
@@ -22,11 +24,16 @@ func (op Quantize) Infer(n *ir.Node) []ir.Fact {
 }
 
 func (op Quantize) Expand(b *ir.Builder, in []*ir.Value) []*ir.Value {
-	y := Widen(b, b.Add(Div, CastTo(b, in[0], in[1].DType), in[1]))
-	if op.To.IsInteger() {
-		y = b.Add(Round, y)
+	y, zero := CastTo(b, in[0], in[1].DType), filled(in, 3)[2]
+	if y.DType != tensor.Float32 || !isAll(in[1], 1) { // a narrower quotient may saturate
+		y = Widen(b, b.Add(Div, y, in[1]))
 	}
-	return b.Emit(Cast{To: op.To, Saturate: op.Saturate && op.To.IsFloat()}, affine(b, y, nil, filled(in, 3)[2]))
+	if op.To.IsInteger() {
+		if y = b.Add(Round, y); isAll(zero, 0) {
+			zero = nil
+		}
+	}
+	return b.Emit(Cast{To: op.To, Saturate: op.Saturate && op.To.IsFloat()}, affine(b, y, nil, zero))
 }
 
 // Dequantize (x, scale, zero?) gives (x - zero) * scale. The scale and the zero point broadcast to x.
@@ -43,10 +50,17 @@ func (op Dequantize) Infer(n *ir.Node) []ir.Fact {
 
 func (op Dequantize) Expand(b *ir.Builder, in []*ir.Value) []*ir.Value {
 	y := CastTo(b, in[0], Wide(op.To))
-	if zero := filled(in, 3)[2]; zero != nil {
+	if zero := filled(in, 3)[2]; zero != nil && (!zero.DType.IsInteger() || !isAll(zero, 0)) {
 		y = b.Add(Sub, y, CastTo(b, zero, y.DType))
 	}
 	return []*ir.Value{CastTo(b, affine(b, y, in[1], nil), op.To)}
+}
+
+// isAll reports whether v is a constant that holds only one number. Each step that this spares is a pass over
+// a whole tensor on a card.
+func isAll(v *ir.Value, number float64) bool {
+	elements, constant := v.Floats()
+	return constant && !slices.ContainsFunc(elements, func(x float64) bool { return x != number })
 }
 
 func checkQuantization(in []*ir.Value, quantized tensor.DType) {

@@ -2,44 +2,61 @@ package passes
 
 import (
 	"encoding/binary"
+	"hash/maphash"
 	"slices"
 
 	"github.com/belay/belay/internal/ir"
+	"github.com/belay/belay/tensor"
 )
 
 // comparedBytes is the size up to which constants are equal by their contents. Larger ones are weights, and
 // equal only if they are one tensor: comparing them would read the whole model from disk.
 const comparedBytes = 4 << 10
 
-// numbering gives equal operands equal numbers. A key is a value, a tensor, or a small tensor's contents.
-type numbering map[any]uint64
+// numbering gives equal operands equal numbers.
+type numbering struct {
+	numbers map[any]uint64            // by value, or by tensor
+	small   map[uint64]*tensor.Tensor // the first of each content, by its hash
+	hash    maphash.Hash
+}
 
-func (ids numbering) of(v *ir.Value) uint64 {
+func (ids *numbering) of(v *ir.Value) uint64 {
 	if v == nil {
 		return 0
 	}
 	var key any = v
 	if v.Const != nil {
-		key = v.Const
+		key = ids.first(v.Const)
 	}
-	id, ok := ids[key]
-	if ok {
-		return id
+	id, ok := ids.numbers[key]
+	if !ok {
+		id = uint64(len(ids.numbers) + 1)
+		ids.numbers[key] = id
 	}
-	id = uint64(len(ids) + 1)
-	if v.Const != nil && v.Const.Strings() == nil && len(v.Const.Bytes()) <= comparedBytes {
-		contents := v.Const.String() + string(v.Const.Bytes())
-		if earlier, ok := ids[contents]; ok {
-			id = earlier
-		}
-		ids[contents] = id
-	}
-	ids[key] = id
 	return id
 }
 
+// first returns the earliest tensor that counts as equal to t.
+func (ids *numbering) first(t *tensor.Tensor) *tensor.Tensor {
+	if t.Strings() != nil || len(t.Bytes()) > comparedBytes {
+		return t
+	}
+	ids.hash.Reset()
+	maphash.WriteComparable(&ids.hash, t.DType())
+	for _, size := range t.Shape() {
+		maphash.WriteComparable(&ids.hash, size)
+	}
+	_, _ = ids.hash.Write(t.Bytes()) // it never fails
+	sum := ids.hash.Sum64()
+	if earlier := ids.small[sum]; earlier != nil && earlier.Equal(t) {
+		return earlier
+	}
+	ids.small[sum] = t
+	return t
+}
+
 // signature returns a text that two nodes share only if they give the same results.
-func (ids numbering) signature(op ir.Op, in []*ir.Value) string {
+func (ids *numbering) signature(op ir.Op, in []*ir.Value) string {
 	text := append([]byte(ir.Describe(op)), 0)
 	for _, v := range in {
 		text = binary.AppendUvarint(text, ids.of(v))
@@ -49,7 +66,8 @@ func (ids numbering) signature(op ir.Op, in []*ir.Value) string {
 
 // mergeCommon replaces each node by an earlier one that gives the same results, here or in an enclosing graph.
 func mergeCommon(g *ir.Graph, _ ir.Folder) (*ir.Graph, error) {
-	ids, earlier := make(numbering, len(g.Nodes)), make(map[string][]*ir.Value, len(g.Nodes))
+	ids := &numbering{numbers: make(map[any]uint64, 2*len(g.Nodes)), small: map[uint64]*tensor.Tensor{}}
+	earlier := make(map[string][]*ir.Value, len(g.Nodes))
 	return ir.Rewrite(g, func(b *ir.Builder, s *ir.Site) []*ir.Value {
 		if _, impure := s.Op.(ir.Impure); impure || len(s.Bodies) > 0 {
 			return nil

@@ -173,8 +173,12 @@ func (f *Feed) AddDataSet(dir string) error {
 			}
 			return nil
 		}
-		port, err := f.portOfFile(path, i)
-		if err == nil && given[port.Name] == nil {
+		port, value, err := f.portOfFile(path, i)
+		switch {
+		case err != nil || given[port.Name] != nil:
+		case value != nil:
+			err = f.bind(port, value)
+		default:
 			err = f.addFile(port, path)
 		}
 		if err != nil {
@@ -193,26 +197,31 @@ func dataFile(dir string, i int) (path string, found bool) {
 	return "", false
 }
 
-func (f *Feed) portOfFile(path string, position int) (program.Port, error) {
+// portOfFile returns the input that a file of a data set is for, and its value if it had to read that to tell.
+func (f *Feed) portOfFile(path string, position int) (program.Port, tensor.Value, error) {
 	var positional program.Port
 	if position < len(f.Required) {
 		positional = f.Required[position]
 	}
 	if position < len(f.Required) && filepath.Ext(path) != ".pb" {
-		return positional, nil
+		return positional, nil, nil
 	}
 	// The name's place in the file depends on the kind of value, which is likeliest to be the positional input's.
 	for _, like := range []program.Port{positional, {}} {
 		if values, _ := f.read(path, like); len(values) == 1 {
-			if port, ok := f.port(values[0].Name); ok {
-				return port, nil
+			switch port, ok := f.port(values[0].Name); {
+			case ok && port.Name == like.Name:
+				return port, values[0].Value, nil
+			case ok:
+				return port, nil, nil
 			}
 		}
 	}
 	if position >= len(f.Required) {
-		return positional, fault.Invalid("%s is one too many: the model's inputs are %s", path, describe(f.Required))
+		return positional, nil, fault.Invalid("%s is one too many: the model's inputs are %s",
+			path, describe(f.Required))
 	}
-	return positional, nil
+	return positional, nil, nil
 }
 
 func (f *Feed) bind(port program.Port, v tensor.Value) error {

@@ -63,9 +63,9 @@ func (p *packer) packStrand(dst []byte, in [][]byte, s strip, width int) {
 	src := in[operandWeights][s.offset*p.dtype.Size():]
 	switch zeros := operand(in, operandWeightZero); {
 	case p.dtype == tensor.Uint8:
-		packPairs(step.As[int16](dst), src, zeros, p, s, width)
+		packPairs(step.As[uint32](dst), src, zeros, p, s, width)
 	case p.dtype == tensor.Int8:
-		packPairs(step.As[int16](dst), step.As[int8](src), step.As[int8](zeros), p, s, width)
+		packPairs(step.As[uint32](dst), step.As[int8](src), step.As[int8](zeros), p, s, width)
 	case p.factors == kernel.Halves:
 		gather(step.As[uint16](dst), step.As[uint16](src), p, s.columns, width)
 	case p.dtype == tensor.Float32:
@@ -103,23 +103,33 @@ func gather[T uint16 | uint32](dst, src []T, p *packer, columns, width int) {
 	}
 }
 
-func packPairs[T int8 | uint8](dst []int16, src, zeroPoints []T, p *packer, s strip, width int) {
-	var room [kernel.Panel]int16
+// packPairs gives each term a word, of two 16-bit differences from the column's zero point.
+func packPairs[T int8 | uint8](dst []uint32, src, zeroPoints []T, p *packer, s strip, width int) {
+	var room [kernel.Panel]int32
 	zeros := room[:s.columns]
 	for j := range min(s.columns, len(zeroPoints)*s.columns) {
-		zeros[j] = int16(zeroPoints[(s.column+j)%len(zeroPoints)])
+		zeros[j] = int32(zeroPoints[(s.column+j)%len(zeroPoints)])
+	}
+	pair := func(first, second T, zero int32) uint32 {
+		return uint32(uint16(int32(first)-zero)) | uint32(int32(second)-zero)<<16
 	}
 	for k, t := range p.terms {
-		row, first := dst[2*k*width:][:2*len(zeros)], src[t.first:]
-		if t.second == absent {
+		row, first := dst[k*width:][:len(zeros)], src[t.first:]
+		switch {
+		case t.second == absent:
 			for j, zero := range zeros {
-				row[2*j], row[2*j+1] = int16(first[j*p.stride])-zero, 0
+				row[j] = pair(first[j*p.stride], T(zero), zero)
 			}
-			continue
-		}
-		second := src[t.second:]
-		for j, zero := range zeros {
-			row[2*j], row[2*j+1] = int16(first[j*p.stride])-zero, int16(second[j*p.stride])-zero
+		case p.stride == 1:
+			first, second := first[:len(zeros)], src[t.second:][:len(zeros)]
+			for j, zero := range zeros {
+				row[j] = pair(first[j], second[j], zero)
+			}
+		default:
+			second, stride := src[t.second:], p.stride
+			for j, zero := range zeros {
+				row[j] = pair(first[j*stride], second[j*stride], zero)
+			}
 		}
 	}
 }

@@ -30,11 +30,6 @@ func (f *Fn) Len(name string) R {
 	return f.frame(resolve(f.code.Signature.Params().Lookup(name).Len()))
 }
 
-// SplatArg loads a float32 or int32 parameter into every lane.
-func (f *Fn) SplatArg(name string) V {
-	return f.frameSplat(resolve(f.code.Signature.Params().Lookup(name)))
-}
-
 // Offset is the place of a field in the struct that the parameter points to.
 func (f *Fn) Offset(param, field string) int {
 	s := f.param(param).Underlying().(*types.Pointer).Elem().Underlying().(*types.Struct)

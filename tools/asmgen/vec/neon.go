@@ -341,12 +341,6 @@ func (n neon) JumpIf(c Cond, l Label) {
 	n.branch("B"+c.code, l, true)
 }
 
-func (n neon) frameSplat(m operand.Mem) V {
-	dst := n.newV()
-	n.text(writes, "FMOVS "+m.Asm()+", F#0", dst.reg)
-	return n.First(dst)
-}
-
 func (n neon) splatInt(r R) V {
 	dst := n.newV()
 	n.text(writes, "VDUP R#1, V#0.S4", dst.reg, r.reg)

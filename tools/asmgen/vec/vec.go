@@ -188,7 +188,6 @@ type machine interface {
 	JumpIf(c Cond, l Label)
 
 	frame(m operand.Mem) R
-	frameSplat(m operand.Mem) V
 	splatInt(r R) V
 	ret()
 }

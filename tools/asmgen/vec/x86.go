@@ -373,8 +373,6 @@ func (f *Fn) branch(opcode string, l Label, conditional bool) {
 	})
 }
 
-func (x x86) frameSplat(m operand.Mem) V { return x.result("VBROADCASTSS", m) }
-
 func (x x86) splatInt(r R) V {
 	if x.wide() {
 		return x.result("VPBROADCASTD", r.reg.As32())

@@ -22,7 +22,13 @@ const wordSize = 4
 type Taps struct {
 	list []tap
 	last tap // the largest offsets
+
+	// So many of the first taps come in straight fours: each of the last three is one word of A and bStep bytes of B
+	// after the one before. A kernel may then look up only the first.
+	straight, bStep int
 }
+
+const straightTaps = 4
 
 type tap struct{ a, b int32 }
 
@@ -30,6 +36,13 @@ type tap struct{ a, b int32 }
 func (t *Taps) Add(a, b int) {
 	if uint(a) > math.MaxInt32 || uint(b) > math.MaxInt32 {
 		panic("kernel: a tap is out of range")
+	}
+	n := len(t.list)
+	if n == 1 {
+		t.bStep = b - int(t.list[0].b)
+	}
+	if n == t.straight && (n%straightTaps == 0 || t.list[n-1] == tap{int32(a - wordSize), int32(b - t.bStep)}) {
+		t.straight++
 	}
 	t.list = append(t.list, tap{int32(a), int32(b)})
 	t.last = tap{max(t.last.a, int32(a)), max(t.last.b, int32(b))}
@@ -76,10 +89,10 @@ type Product struct {
 
 // tileArgs is what the assembly knows of a Product or a Window. It changes the fields as it goes.
 type tileArgs struct {
-	a, b, acc                                               unsafe.Pointer
-	rows, taps                                              unsafe.Pointer
-	ahead                                                   uintptr
-	m, k, blocks, accStride, aheadStep, resume, vnni, apart int
+	a, b, acc                                                         unsafe.Pointer
+	rows, taps                                                        unsafe.Pointer
+	ahead                                                             uintptr
+	m, k, straight, blocks, accStride, aheadStep, resume, vnni, apart int
 }
 
 var hasVNNI = cpu.X86.HasAVX512VNNI
@@ -127,6 +140,9 @@ func (p *Product) Run() {
 	for done := 0; done < p.Blocks; {
 		args := all
 		args.blocks = p.tileBlocks(p.Blocks - done)
+		if p.Taps.bStep == args.blocks*blockSize {
+			args.straight = p.Taps.straight / straightTaps * straightTaps
+		}
 		args.acc = unsafe.Add(all.acc, done*Block*wordSize)
 		if all.k > 0 {
 			args.b = unsafe.Add(all.b, done*apart)

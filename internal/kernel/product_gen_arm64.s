@@ -4,7 +4,7 @@
 
 TEXT ·productFloatNEON(SB), NOSPLIT, $0-8
 	MOVD p+0(FP), R0
-	MOVD 64(R0), R1
+	MOVD 72(R0), R1
 	CMP $2, R1
 	BNE endif1
 while3:
@@ -28,11 +28,11 @@ while3:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVD 88(R0), R1
+	MOVD 96(R0), R1
 	CMP $0, R1
 	BEQ endif5
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
@@ -59,36 +59,36 @@ endif5:
 	MOVW 4(R2), R2
 	ADD R1<<0, R2
 	MOVD 40(R0), R1
-	MOVD 80(R0), R6
+	MOVD 88(R0), R6
 	MOVD 32(R0), R7
-	MOVD 32(R0), R8
-	MOVD 8(R0), R9
-	MOVD 104(R0), R10
-	ADD R9<<0, R10
+	MOVD 8(R0), R8
+	MOVD 112(R0), R9
+	ADD R8<<0, R9
+	MOVD 32(R0), R10
 	MOVD 56(R0), R11
-	ADD R11<<3, R8
-	CMP R8, R7
+	ADD R11<<3, R10
+	CMP R10, R7
 	BGE endif6
 loop7:
 	MOVW 4(R7), R11
-	ADD R11<<0, R9, R16
+	MOVW 0(R7), R12
+	ADD R11<<0, R8, R16
 	FMOVQ 0(R16), F16
-	ADD R11<<0, R9, R16
+	ADD R11<<0, R8, R16
 	FMOVQ 16(R16), F17
-	ADD R11<<0, R9, R16
+	ADD R11<<0, R8, R16
 	FMOVQ 32(R16), F18
-	ADD R11<<0, R9, R16
+	ADD R11<<0, R8, R16
 	FMOVQ 48(R16), F19
-	ADD R11<<0, R10, R16
+	ADD R11<<0, R9, R16
 	FMOVQ 0(R16), F20
-	ADD R11<<0, R10, R16
+	ADD R11<<0, R9, R16
 	FMOVQ 16(R16), F21
-	ADD R11<<0, R10, R16
+	ADD R11<<0, R9, R16
 	FMOVQ 32(R16), F22
-	ADD R11<<0, R10, R16
+	ADD R11<<0, R9, R16
 	FMOVQ 48(R16), F23
-	MOVW 0(R7), R11
-	ADD R11<<0, R3, R16
+	ADD R12<<0, R3, R16
 	FMOVS 0(R16), F24
 	WORD $0x4f981200 // fmla(s[0]) v0, v16, v24
 	WORD $0x4f981221 // fmla(s[0]) v1, v17, v24
@@ -98,7 +98,7 @@ loop7:
 	WORD $0x4f9812a5 // fmla(s[0]) v5, v21, v24
 	WORD $0x4f9812c6 // fmla(s[0]) v6, v22, v24
 	WORD $0x4f9812e7 // fmla(s[0]) v7, v23, v24
-	ADD R11<<0, R2, R16
+	ADD R12<<0, R2, R16
 	FMOVS 0(R16), F24
 	WORD $0x4f981208 // fmla(s[0]) v8, v16, v24
 	WORD $0x4f981229 // fmla(s[0]) v9, v17, v24
@@ -111,12 +111,12 @@ loop7:
 	PRFM 0(R1), PLDL2KEEP
 	ADD R6<<0, R1
 	ADD $8, R7
-	CMP R8, R7
+	CMP R10, R7
 	BLT loop7
 endif6:
 	MOVD R1, 40(R0)
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -158,11 +158,11 @@ while8:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVD 88(R0), R1
+	MOVD 96(R0), R1
 	CMP $0, R1
 	BEQ endif10
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
@@ -179,36 +179,36 @@ endif10:
 	MOVW 0(R2), R2
 	ADD R1<<0, R2
 	MOVD 40(R0), R1
-	MOVD 80(R0), R3
+	MOVD 88(R0), R3
 	MOVD 32(R0), R6
-	MOVD 32(R0), R7
-	MOVD 8(R0), R8
-	MOVD 104(R0), R9
-	ADD R8<<0, R9
+	MOVD 8(R0), R7
+	MOVD 112(R0), R8
+	ADD R7<<0, R8
+	MOVD 32(R0), R9
 	MOVD 56(R0), R10
-	ADD R10<<3, R7
-	CMP R7, R6
+	ADD R10<<3, R9
+	CMP R9, R6
 	BGE endif11
 loop12:
 	MOVW 4(R6), R10
-	ADD R10<<0, R8, R16
+	MOVW 0(R6), R11
+	ADD R10<<0, R7, R16
 	FMOVQ 0(R16), F8
-	ADD R10<<0, R8, R16
+	ADD R10<<0, R7, R16
 	FMOVQ 16(R16), F9
-	ADD R10<<0, R8, R16
+	ADD R10<<0, R7, R16
 	FMOVQ 32(R16), F10
-	ADD R10<<0, R8, R16
+	ADD R10<<0, R7, R16
 	FMOVQ 48(R16), F11
-	ADD R10<<0, R9, R16
+	ADD R10<<0, R8, R16
 	FMOVQ 0(R16), F12
-	ADD R10<<0, R9, R16
+	ADD R10<<0, R8, R16
 	FMOVQ 16(R16), F13
-	ADD R10<<0, R9, R16
+	ADD R10<<0, R8, R16
 	FMOVQ 32(R16), F14
-	ADD R10<<0, R9, R16
+	ADD R10<<0, R8, R16
 	FMOVQ 48(R16), F15
-	MOVW 0(R6), R10
-	ADD R10<<0, R2, R16
+	ADD R11<<0, R2, R16
 	FMOVS 0(R16), F16
 	WORD $0x4f901100 // fmla(s[0]) v0, v8, v16
 	WORD $0x4f901121 // fmla(s[0]) v1, v9, v16
@@ -221,12 +221,12 @@ loop12:
 	PRFM 0(R1), PLDL2KEEP
 	ADD R3<<0, R1
 	ADD $8, R6
-	CMP R7, R6
+	CMP R9, R6
 	BLT loop12
 endif11:
 	MOVD R1, 40(R0)
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -249,7 +249,7 @@ endif9:
 	MOVD R1, 16(R0)
 	MOVD R1, 24(R0)
 endif1:
-	MOVD 64(R0), R1
+	MOVD 72(R0), R1
 	CMP $1, R1
 	BNE endif13
 while15:
@@ -287,11 +287,11 @@ while15:
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
 	VMOVI $0, V23.B16
-	MOVD 88(R0), R1
+	MOVD 96(R0), R1
 	CMP $0, R1
 	BEQ endif17
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
@@ -338,56 +338,56 @@ endif17:
 	MOVW 20(R2), R2
 	ADD R1<<0, R2
 	MOVD 40(R0), R1
-	MOVD 80(R0), R10
+	MOVD 88(R0), R10
 	MOVD 32(R0), R11
-	MOVD 32(R0), R12
-	MOVD 8(R0), R13
+	MOVD 8(R0), R12
+	MOVD 32(R0), R13
 	MOVD 56(R0), R14
-	ADD R14<<3, R12
-	CMP R12, R11
+	ADD R14<<3, R13
+	CMP R13, R11
 	BGE endif18
 loop19:
 	MOVW 4(R11), R14
-	ADD R14<<0, R13, R16
+	MOVW 0(R11), R15
+	ADD R14<<0, R12, R16
 	FMOVQ 0(R16), F24
-	ADD R14<<0, R13, R16
+	ADD R14<<0, R12, R16
 	FMOVQ 16(R16), F25
-	ADD R14<<0, R13, R16
+	ADD R14<<0, R12, R16
 	FMOVQ 32(R16), F26
-	ADD R14<<0, R13, R16
+	ADD R14<<0, R12, R16
 	FMOVQ 48(R16), F27
-	MOVW 0(R11), R14
-	ADD R14<<0, R3, R16
+	ADD R15<<0, R3, R16
 	FMOVS 0(R16), F28
 	WORD $0x4f9c1300 // fmla(s[0]) v0, v24, v28
 	WORD $0x4f9c1321 // fmla(s[0]) v1, v25, v28
 	WORD $0x4f9c1342 // fmla(s[0]) v2, v26, v28
 	WORD $0x4f9c1363 // fmla(s[0]) v3, v27, v28
-	ADD R14<<0, R6, R16
+	ADD R15<<0, R6, R16
 	FMOVS 0(R16), F28
 	WORD $0x4f9c1304 // fmla(s[0]) v4, v24, v28
 	WORD $0x4f9c1325 // fmla(s[0]) v5, v25, v28
 	WORD $0x4f9c1346 // fmla(s[0]) v6, v26, v28
 	WORD $0x4f9c1367 // fmla(s[0]) v7, v27, v28
-	ADD R14<<0, R7, R16
+	ADD R15<<0, R7, R16
 	FMOVS 0(R16), F28
 	WORD $0x4f9c1308 // fmla(s[0]) v8, v24, v28
 	WORD $0x4f9c1329 // fmla(s[0]) v9, v25, v28
 	WORD $0x4f9c134a // fmla(s[0]) v10, v26, v28
 	WORD $0x4f9c136b // fmla(s[0]) v11, v27, v28
-	ADD R14<<0, R8, R16
+	ADD R15<<0, R8, R16
 	FMOVS 0(R16), F28
 	WORD $0x4f9c130c // fmla(s[0]) v12, v24, v28
 	WORD $0x4f9c132d // fmla(s[0]) v13, v25, v28
 	WORD $0x4f9c134e // fmla(s[0]) v14, v26, v28
 	WORD $0x4f9c136f // fmla(s[0]) v15, v27, v28
-	ADD R14<<0, R9, R16
+	ADD R15<<0, R9, R16
 	FMOVS 0(R16), F28
 	WORD $0x4f9c1310 // fmla(s[0]) v16, v24, v28
 	WORD $0x4f9c1331 // fmla(s[0]) v17, v25, v28
 	WORD $0x4f9c1352 // fmla(s[0]) v18, v26, v28
 	WORD $0x4f9c1373 // fmla(s[0]) v19, v27, v28
-	ADD R14<<0, R2, R16
+	ADD R15<<0, R2, R16
 	FMOVS 0(R16), F28
 	WORD $0x4f9c1314 // fmla(s[0]) v20, v24, v28
 	WORD $0x4f9c1335 // fmla(s[0]) v21, v25, v28
@@ -396,12 +396,12 @@ loop19:
 	PRFM 0(R1), PLDL2KEEP
 	ADD R10<<0, R1
 	ADD $8, R11
-	CMP R12, R11
+	CMP R13, R11
 	BLT loop19
 endif18:
 	MOVD R1, 40(R0)
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -463,11 +463,11 @@ while20:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVD 88(R0), R1
+	MOVD 96(R0), R1
 	CMP $0, R1
 	BEQ endif22
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
@@ -513,44 +513,44 @@ endif25:
 	MOVW 0(R2), R2
 	ADD R1<<0, R2
 	MOVD 40(R0), R1
-	MOVD 80(R0), R3
+	MOVD 88(R0), R3
 	MOVD 32(R0), R9
-	MOVD 32(R0), R10
-	MOVD 8(R0), R11
+	MOVD 8(R0), R10
+	MOVD 32(R0), R11
 	MOVD 56(R0), R12
-	ADD R12<<3, R10
-	CMP R10, R9
+	ADD R12<<3, R11
+	CMP R11, R9
 	BGE endif26
 loop27:
 	MOVW 4(R9), R12
-	ADD R12<<0, R11, R16
+	MOVW 0(R9), R13
+	ADD R12<<0, R10, R16
 	FMOVQ 0(R16), F16
-	ADD R12<<0, R11, R16
+	ADD R12<<0, R10, R16
 	FMOVQ 16(R16), F17
-	ADD R12<<0, R11, R16
+	ADD R12<<0, R10, R16
 	FMOVQ 32(R16), F18
-	ADD R12<<0, R11, R16
+	ADD R12<<0, R10, R16
 	FMOVQ 48(R16), F19
-	MOVW 0(R9), R12
-	ADD R12<<0, R6, R16
+	ADD R13<<0, R6, R16
 	FMOVS 0(R16), F20
 	WORD $0x4f941200 // fmla(s[0]) v0, v16, v20
 	WORD $0x4f941221 // fmla(s[0]) v1, v17, v20
 	WORD $0x4f941242 // fmla(s[0]) v2, v18, v20
 	WORD $0x4f941263 // fmla(s[0]) v3, v19, v20
-	ADD R12<<0, R7, R16
+	ADD R13<<0, R7, R16
 	FMOVS 0(R16), F20
 	WORD $0x4f941204 // fmla(s[0]) v4, v16, v20
 	WORD $0x4f941225 // fmla(s[0]) v5, v17, v20
 	WORD $0x4f941246 // fmla(s[0]) v6, v18, v20
 	WORD $0x4f941267 // fmla(s[0]) v7, v19, v20
-	ADD R12<<0, R8, R16
+	ADD R13<<0, R8, R16
 	FMOVS 0(R16), F20
 	WORD $0x4f941208 // fmla(s[0]) v8, v16, v20
 	WORD $0x4f941229 // fmla(s[0]) v9, v17, v20
 	WORD $0x4f94124a // fmla(s[0]) v10, v18, v20
 	WORD $0x4f94126b // fmla(s[0]) v11, v19, v20
-	ADD R12<<0, R2, R16
+	ADD R13<<0, R2, R16
 	FMOVS 0(R16), F20
 	WORD $0x4f94120c // fmla(s[0]) v12, v16, v20
 	WORD $0x4f94122d // fmla(s[0]) v13, v17, v20
@@ -559,12 +559,12 @@ loop27:
 	PRFM 0(R1), PLDL2KEEP
 	ADD R3<<0, R1
 	ADD $8, R9
-	CMP R10, R9
+	CMP R11, R9
 	BLT loop27
 endif26:
 	MOVD R1, 40(R0)
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -602,7 +602,7 @@ endif13:
 
 TEXT ·productHalfNEON(SB), NOSPLIT, $0-8
 	MOVD p+0(FP), R0
-	MOVD 64(R0), R1
+	MOVD 72(R0), R1
 	CMP $2, R1
 	BNE endif1
 while3:
@@ -626,11 +626,11 @@ while3:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVD 88(R0), R1
+	MOVD 96(R0), R1
 	CMP $0, R1
 	BEQ endif5
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
@@ -657,44 +657,44 @@ endif5:
 	MOVW 4(R2), R2
 	ADD R1<<0, R2
 	MOVD 40(R0), R1
-	MOVD 80(R0), R6
+	MOVD 88(R0), R6
 	MOVD 32(R0), R7
-	MOVD 32(R0), R8
-	MOVD 8(R0), R9
-	MOVD 104(R0), R10
-	ADD R9<<0, R10
+	MOVD 8(R0), R8
+	MOVD 112(R0), R9
+	ADD R8<<0, R9
+	MOVD 32(R0), R10
 	MOVD 56(R0), R11
-	ADD R11<<3, R8
-	CMP R8, R7
+	ADD R11<<3, R10
+	CMP R10, R7
 	BGE endif6
 loop7:
 	MOVW 4(R7), R11
-	ADD R11<<0, R9, R16
+	MOVW 0(R7), R12
+	ADD R11<<0, R8, R16
 	FMOVD 0(R16), F16
 	WORD $0x0e217a10 // fcvtl v16, v16
-	ADD R11<<0, R9, R16
+	ADD R11<<0, R8, R16
 	FMOVD 8(R16), F17
 	WORD $0x0e217a31 // fcvtl v17, v17
-	ADD R11<<0, R9, R16
+	ADD R11<<0, R8, R16
 	FMOVD 16(R16), F18
 	WORD $0x0e217a52 // fcvtl v18, v18
-	ADD R11<<0, R9, R16
+	ADD R11<<0, R8, R16
 	FMOVD 24(R16), F19
 	WORD $0x0e217a73 // fcvtl v19, v19
-	ADD R11<<0, R10, R16
+	ADD R11<<0, R9, R16
 	FMOVD 0(R16), F20
 	WORD $0x0e217a94 // fcvtl v20, v20
-	ADD R11<<0, R10, R16
+	ADD R11<<0, R9, R16
 	FMOVD 8(R16), F21
 	WORD $0x0e217ab5 // fcvtl v21, v21
-	ADD R11<<0, R10, R16
+	ADD R11<<0, R9, R16
 	FMOVD 16(R16), F22
 	WORD $0x0e217ad6 // fcvtl v22, v22
-	ADD R11<<0, R10, R16
+	ADD R11<<0, R9, R16
 	FMOVD 24(R16), F23
 	WORD $0x0e217af7 // fcvtl v23, v23
-	MOVW 0(R7), R11
-	ADD R11<<0, R3, R16
+	ADD R12<<0, R3, R16
 	FMOVS 0(R16), F24
 	WORD $0x4f981200 // fmla(s[0]) v0, v16, v24
 	WORD $0x4f981221 // fmla(s[0]) v1, v17, v24
@@ -704,7 +704,7 @@ loop7:
 	WORD $0x4f9812a5 // fmla(s[0]) v5, v21, v24
 	WORD $0x4f9812c6 // fmla(s[0]) v6, v22, v24
 	WORD $0x4f9812e7 // fmla(s[0]) v7, v23, v24
-	ADD R11<<0, R2, R16
+	ADD R12<<0, R2, R16
 	FMOVS 0(R16), F24
 	WORD $0x4f981208 // fmla(s[0]) v8, v16, v24
 	WORD $0x4f981229 // fmla(s[0]) v9, v17, v24
@@ -717,12 +717,12 @@ loop7:
 	PRFM 0(R1), PLDL2KEEP
 	ADD R6<<0, R1
 	ADD $8, R7
-	CMP R8, R7
+	CMP R10, R7
 	BLT loop7
 endif6:
 	MOVD R1, 40(R0)
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -764,11 +764,11 @@ while8:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVD 88(R0), R1
+	MOVD 96(R0), R1
 	CMP $0, R1
 	BEQ endif10
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
@@ -785,44 +785,44 @@ endif10:
 	MOVW 0(R2), R2
 	ADD R1<<0, R2
 	MOVD 40(R0), R1
-	MOVD 80(R0), R3
+	MOVD 88(R0), R3
 	MOVD 32(R0), R6
-	MOVD 32(R0), R7
-	MOVD 8(R0), R8
-	MOVD 104(R0), R9
-	ADD R8<<0, R9
+	MOVD 8(R0), R7
+	MOVD 112(R0), R8
+	ADD R7<<0, R8
+	MOVD 32(R0), R9
 	MOVD 56(R0), R10
-	ADD R10<<3, R7
-	CMP R7, R6
+	ADD R10<<3, R9
+	CMP R9, R6
 	BGE endif11
 loop12:
 	MOVW 4(R6), R10
-	ADD R10<<0, R8, R16
+	MOVW 0(R6), R11
+	ADD R10<<0, R7, R16
 	FMOVD 0(R16), F8
 	WORD $0x0e217908 // fcvtl v8, v8
-	ADD R10<<0, R8, R16
+	ADD R10<<0, R7, R16
 	FMOVD 8(R16), F9
 	WORD $0x0e217929 // fcvtl v9, v9
-	ADD R10<<0, R8, R16
+	ADD R10<<0, R7, R16
 	FMOVD 16(R16), F10
 	WORD $0x0e21794a // fcvtl v10, v10
-	ADD R10<<0, R8, R16
+	ADD R10<<0, R7, R16
 	FMOVD 24(R16), F11
 	WORD $0x0e21796b // fcvtl v11, v11
-	ADD R10<<0, R9, R16
+	ADD R10<<0, R8, R16
 	FMOVD 0(R16), F12
 	WORD $0x0e21798c // fcvtl v12, v12
-	ADD R10<<0, R9, R16
+	ADD R10<<0, R8, R16
 	FMOVD 8(R16), F13
 	WORD $0x0e2179ad // fcvtl v13, v13
-	ADD R10<<0, R9, R16
+	ADD R10<<0, R8, R16
 	FMOVD 16(R16), F14
 	WORD $0x0e2179ce // fcvtl v14, v14
-	ADD R10<<0, R9, R16
+	ADD R10<<0, R8, R16
 	FMOVD 24(R16), F15
 	WORD $0x0e2179ef // fcvtl v15, v15
-	MOVW 0(R6), R10
-	ADD R10<<0, R2, R16
+	ADD R11<<0, R2, R16
 	FMOVS 0(R16), F16
 	WORD $0x4f901100 // fmla(s[0]) v0, v8, v16
 	WORD $0x4f901121 // fmla(s[0]) v1, v9, v16
@@ -835,12 +835,12 @@ loop12:
 	PRFM 0(R1), PLDL2KEEP
 	ADD R3<<0, R1
 	ADD $8, R6
-	CMP R7, R6
+	CMP R9, R6
 	BLT loop12
 endif11:
 	MOVD R1, 40(R0)
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -863,7 +863,7 @@ endif9:
 	MOVD R1, 16(R0)
 	MOVD R1, 24(R0)
 endif1:
-	MOVD 64(R0), R1
+	MOVD 72(R0), R1
 	CMP $1, R1
 	BNE endif13
 while15:
@@ -901,11 +901,11 @@ while15:
 	VMOVI $0, V21.B16
 	VMOVI $0, V22.B16
 	VMOVI $0, V23.B16
-	MOVD 88(R0), R1
+	MOVD 96(R0), R1
 	CMP $0, R1
 	BEQ endif17
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
@@ -952,60 +952,60 @@ endif17:
 	MOVW 20(R2), R2
 	ADD R1<<0, R2
 	MOVD 40(R0), R1
-	MOVD 80(R0), R10
+	MOVD 88(R0), R10
 	MOVD 32(R0), R11
-	MOVD 32(R0), R12
-	MOVD 8(R0), R13
+	MOVD 8(R0), R12
+	MOVD 32(R0), R13
 	MOVD 56(R0), R14
-	ADD R14<<3, R12
-	CMP R12, R11
+	ADD R14<<3, R13
+	CMP R13, R11
 	BGE endif18
 loop19:
 	MOVW 4(R11), R14
-	ADD R14<<0, R13, R16
+	MOVW 0(R11), R15
+	ADD R14<<0, R12, R16
 	FMOVD 0(R16), F24
 	WORD $0x0e217b18 // fcvtl v24, v24
-	ADD R14<<0, R13, R16
+	ADD R14<<0, R12, R16
 	FMOVD 8(R16), F25
 	WORD $0x0e217b39 // fcvtl v25, v25
-	ADD R14<<0, R13, R16
+	ADD R14<<0, R12, R16
 	FMOVD 16(R16), F26
 	WORD $0x0e217b5a // fcvtl v26, v26
-	ADD R14<<0, R13, R16
+	ADD R14<<0, R12, R16
 	FMOVD 24(R16), F27
 	WORD $0x0e217b7b // fcvtl v27, v27
-	MOVW 0(R11), R14
-	ADD R14<<0, R3, R16
+	ADD R15<<0, R3, R16
 	FMOVS 0(R16), F28
 	WORD $0x4f9c1300 // fmla(s[0]) v0, v24, v28
 	WORD $0x4f9c1321 // fmla(s[0]) v1, v25, v28
 	WORD $0x4f9c1342 // fmla(s[0]) v2, v26, v28
 	WORD $0x4f9c1363 // fmla(s[0]) v3, v27, v28
-	ADD R14<<0, R6, R16
+	ADD R15<<0, R6, R16
 	FMOVS 0(R16), F28
 	WORD $0x4f9c1304 // fmla(s[0]) v4, v24, v28
 	WORD $0x4f9c1325 // fmla(s[0]) v5, v25, v28
 	WORD $0x4f9c1346 // fmla(s[0]) v6, v26, v28
 	WORD $0x4f9c1367 // fmla(s[0]) v7, v27, v28
-	ADD R14<<0, R7, R16
+	ADD R15<<0, R7, R16
 	FMOVS 0(R16), F28
 	WORD $0x4f9c1308 // fmla(s[0]) v8, v24, v28
 	WORD $0x4f9c1329 // fmla(s[0]) v9, v25, v28
 	WORD $0x4f9c134a // fmla(s[0]) v10, v26, v28
 	WORD $0x4f9c136b // fmla(s[0]) v11, v27, v28
-	ADD R14<<0, R8, R16
+	ADD R15<<0, R8, R16
 	FMOVS 0(R16), F28
 	WORD $0x4f9c130c // fmla(s[0]) v12, v24, v28
 	WORD $0x4f9c132d // fmla(s[0]) v13, v25, v28
 	WORD $0x4f9c134e // fmla(s[0]) v14, v26, v28
 	WORD $0x4f9c136f // fmla(s[0]) v15, v27, v28
-	ADD R14<<0, R9, R16
+	ADD R15<<0, R9, R16
 	FMOVS 0(R16), F28
 	WORD $0x4f9c1310 // fmla(s[0]) v16, v24, v28
 	WORD $0x4f9c1331 // fmla(s[0]) v17, v25, v28
 	WORD $0x4f9c1352 // fmla(s[0]) v18, v26, v28
 	WORD $0x4f9c1373 // fmla(s[0]) v19, v27, v28
-	ADD R14<<0, R2, R16
+	ADD R15<<0, R2, R16
 	FMOVS 0(R16), F28
 	WORD $0x4f9c1314 // fmla(s[0]) v20, v24, v28
 	WORD $0x4f9c1335 // fmla(s[0]) v21, v25, v28
@@ -1014,12 +1014,12 @@ loop19:
 	PRFM 0(R1), PLDL2KEEP
 	ADD R10<<0, R1
 	ADD $8, R11
-	CMP R12, R11
+	CMP R13, R11
 	BLT loop19
 endif18:
 	MOVD R1, 40(R0)
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -1081,11 +1081,11 @@ while20:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVD 88(R0), R1
+	MOVD 96(R0), R1
 	CMP $0, R1
 	BEQ endif22
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
@@ -1131,48 +1131,48 @@ endif25:
 	MOVW 0(R2), R2
 	ADD R1<<0, R2
 	MOVD 40(R0), R1
-	MOVD 80(R0), R3
+	MOVD 88(R0), R3
 	MOVD 32(R0), R9
-	MOVD 32(R0), R10
-	MOVD 8(R0), R11
+	MOVD 8(R0), R10
+	MOVD 32(R0), R11
 	MOVD 56(R0), R12
-	ADD R12<<3, R10
-	CMP R10, R9
+	ADD R12<<3, R11
+	CMP R11, R9
 	BGE endif26
 loop27:
 	MOVW 4(R9), R12
-	ADD R12<<0, R11, R16
+	MOVW 0(R9), R13
+	ADD R12<<0, R10, R16
 	FMOVD 0(R16), F16
 	WORD $0x0e217a10 // fcvtl v16, v16
-	ADD R12<<0, R11, R16
+	ADD R12<<0, R10, R16
 	FMOVD 8(R16), F17
 	WORD $0x0e217a31 // fcvtl v17, v17
-	ADD R12<<0, R11, R16
+	ADD R12<<0, R10, R16
 	FMOVD 16(R16), F18
 	WORD $0x0e217a52 // fcvtl v18, v18
-	ADD R12<<0, R11, R16
+	ADD R12<<0, R10, R16
 	FMOVD 24(R16), F19
 	WORD $0x0e217a73 // fcvtl v19, v19
-	MOVW 0(R9), R12
-	ADD R12<<0, R6, R16
+	ADD R13<<0, R6, R16
 	FMOVS 0(R16), F20
 	WORD $0x4f941200 // fmla(s[0]) v0, v16, v20
 	WORD $0x4f941221 // fmla(s[0]) v1, v17, v20
 	WORD $0x4f941242 // fmla(s[0]) v2, v18, v20
 	WORD $0x4f941263 // fmla(s[0]) v3, v19, v20
-	ADD R12<<0, R7, R16
+	ADD R13<<0, R7, R16
 	FMOVS 0(R16), F20
 	WORD $0x4f941204 // fmla(s[0]) v4, v16, v20
 	WORD $0x4f941225 // fmla(s[0]) v5, v17, v20
 	WORD $0x4f941246 // fmla(s[0]) v6, v18, v20
 	WORD $0x4f941267 // fmla(s[0]) v7, v19, v20
-	ADD R12<<0, R8, R16
+	ADD R13<<0, R8, R16
 	FMOVS 0(R16), F20
 	WORD $0x4f941208 // fmla(s[0]) v8, v16, v20
 	WORD $0x4f941229 // fmla(s[0]) v9, v17, v20
 	WORD $0x4f94124a // fmla(s[0]) v10, v18, v20
 	WORD $0x4f94126b // fmla(s[0]) v11, v19, v20
-	ADD R12<<0, R2, R16
+	ADD R13<<0, R2, R16
 	FMOVS 0(R16), F20
 	WORD $0x4f94120c // fmla(s[0]) v12, v16, v20
 	WORD $0x4f94122d // fmla(s[0]) v13, v17, v20
@@ -1181,12 +1181,12 @@ loop27:
 	PRFM 0(R1), PLDL2KEEP
 	ADD R3<<0, R1
 	ADD $8, R9
-	CMP R10, R9
+	CMP R11, R9
 	BLT loop27
 endif26:
 	MOVD R1, 40(R0)
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -1224,7 +1224,7 @@ endif13:
 
 TEXT ·productPairsNEON(SB), NOSPLIT, $0-8
 	MOVD p+0(FP), R0
-	MOVD 64(R0), R1
+	MOVD 72(R0), R1
 	CMP $2, R1
 	BNE endif1
 while3:
@@ -1248,11 +1248,11 @@ while3:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVD 88(R0), R1
+	MOVD 96(R0), R1
 	CMP $0, R1
 	BEQ endif5
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
@@ -1279,36 +1279,36 @@ endif5:
 	MOVW 4(R2), R2
 	ADD R1<<0, R2
 	MOVD 40(R0), R1
-	MOVD 80(R0), R6
+	MOVD 88(R0), R6
 	MOVD 32(R0), R7
-	MOVD 32(R0), R8
-	MOVD 8(R0), R9
-	MOVD 104(R0), R10
-	ADD R9<<0, R10
+	MOVD 8(R0), R8
+	MOVD 112(R0), R9
+	ADD R8<<0, R9
+	MOVD 32(R0), R10
 	MOVD 56(R0), R11
-	ADD R11<<3, R8
-	CMP R8, R7
+	ADD R11<<3, R10
+	CMP R10, R7
 	BGE endif6
 loop7:
 	MOVW 4(R7), R11
-	ADD R11<<0, R9, R16
+	MOVW 0(R7), R12
+	ADD R11<<0, R8, R16
 	FMOVQ 0(R16), F16
-	ADD R11<<0, R9, R16
+	ADD R11<<0, R8, R16
 	FMOVQ 16(R16), F17
-	ADD R11<<0, R9, R16
+	ADD R11<<0, R8, R16
 	FMOVQ 32(R16), F18
-	ADD R11<<0, R9, R16
+	ADD R11<<0, R8, R16
 	FMOVQ 48(R16), F19
-	ADD R11<<0, R10, R16
+	ADD R11<<0, R9, R16
 	FMOVQ 0(R16), F20
-	ADD R11<<0, R10, R16
+	ADD R11<<0, R9, R16
 	FMOVQ 16(R16), F21
-	ADD R11<<0, R10, R16
+	ADD R11<<0, R9, R16
 	FMOVQ 32(R16), F22
-	ADD R11<<0, R10, R16
+	ADD R11<<0, R9, R16
 	FMOVQ 48(R16), F23
-	MOVW 0(R7), R11
-	ADD R11<<0, R3, R16
+	ADD R12<<0, R3, R16
 	FMOVS 0(R16), F24
 	VDUP V24.S[0], V24.S4
 	WORD $0x0e78c219 // smull v25, v16, v24
@@ -1343,7 +1343,7 @@ loop7:
 	WORD $0x4e78c2f8 // smull2 v24, v23, v24
 	WORD $0x4eb8bf38 // addp v24, v25, v24
 	WORD $0x4eb884e7 // add v7, v7, v24
-	ADD R11<<0, R2, R16
+	ADD R12<<0, R2, R16
 	FMOVS 0(R16), F24
 	VDUP V24.S[0], V24.S4
 	WORD $0x0e78c219 // smull v25, v16, v24
@@ -1381,12 +1381,12 @@ loop7:
 	PRFM 0(R1), PLDL2KEEP
 	ADD R6<<0, R1
 	ADD $8, R7
-	CMP R8, R7
+	CMP R10, R7
 	BLT loop7
 endif6:
 	MOVD R1, 40(R0)
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -1428,11 +1428,11 @@ while8:
 	VMOVI $0, V5.B16
 	VMOVI $0, V6.B16
 	VMOVI $0, V7.B16
-	MOVD 88(R0), R1
+	MOVD 96(R0), R1
 	CMP $0, R1
 	BEQ endif10
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
@@ -1449,36 +1449,36 @@ endif10:
 	MOVW 0(R2), R2
 	ADD R1<<0, R2
 	MOVD 40(R0), R1
-	MOVD 80(R0), R3
+	MOVD 88(R0), R3
 	MOVD 32(R0), R6
-	MOVD 32(R0), R7
-	MOVD 8(R0), R8
-	MOVD 104(R0), R9
-	ADD R8<<0, R9
+	MOVD 8(R0), R7
+	MOVD 112(R0), R8
+	ADD R7<<0, R8
+	MOVD 32(R0), R9
 	MOVD 56(R0), R10
-	ADD R10<<3, R7
-	CMP R7, R6
+	ADD R10<<3, R9
+	CMP R9, R6
 	BGE endif11
 loop12:
 	MOVW 4(R6), R10
-	ADD R10<<0, R8, R16
+	MOVW 0(R6), R11
+	ADD R10<<0, R7, R16
 	FMOVQ 0(R16), F8
-	ADD R10<<0, R8, R16
+	ADD R10<<0, R7, R16
 	FMOVQ 16(R16), F9
-	ADD R10<<0, R8, R16
+	ADD R10<<0, R7, R16
 	FMOVQ 32(R16), F10
-	ADD R10<<0, R8, R16
+	ADD R10<<0, R7, R16
 	FMOVQ 48(R16), F11
-	ADD R10<<0, R9, R16
+	ADD R10<<0, R8, R16
 	FMOVQ 0(R16), F12
-	ADD R10<<0, R9, R16
+	ADD R10<<0, R8, R16
 	FMOVQ 16(R16), F13
-	ADD R10<<0, R9, R16
+	ADD R10<<0, R8, R16
 	FMOVQ 32(R16), F14
-	ADD R10<<0, R9, R16
+	ADD R10<<0, R8, R16
 	FMOVQ 48(R16), F15
-	MOVW 0(R6), R10
-	ADD R10<<0, R2, R16
+	ADD R11<<0, R2, R16
 	FMOVS 0(R16), F16
 	VDUP V16.S[0], V16.S4
 	WORD $0x0e70c111 // smull v17, v8, v16
@@ -1516,12 +1516,12 @@ loop12:
 	PRFM 0(R1), PLDL2KEEP
 	ADD R3<<0, R1
 	ADD $8, R6
-	CMP R7, R6
+	CMP R9, R6
 	BLT loop12
 endif11:
 	MOVD R1, 40(R0)
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -1544,7 +1544,7 @@ endif9:
 	MOVD R1, 16(R0)
 	MOVD R1, 24(R0)
 endif1:
-	MOVD 64(R0), R1
+	MOVD 72(R0), R1
 	CMP $1, R1
 	BNE endif13
 while15:
@@ -1581,11 +1581,11 @@ while15:
 	VMOVI $0, V17.B16
 	VMOVI $0, V18.B16
 	VMOVI $0, V19.B16
-	MOVD 88(R0), R1
+	MOVD 96(R0), R1
 	CMP $0, R1
 	BEQ endif17
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
@@ -1625,26 +1625,26 @@ endif17:
 	MOVW 16(R2), R2
 	ADD R1<<0, R2
 	MOVD 40(R0), R1
-	MOVD 80(R0), R9
+	MOVD 88(R0), R9
 	MOVD 32(R0), R10
-	MOVD 32(R0), R11
-	MOVD 8(R0), R12
+	MOVD 8(R0), R11
+	MOVD 32(R0), R12
 	MOVD 56(R0), R13
-	ADD R13<<3, R11
-	CMP R11, R10
+	ADD R13<<3, R12
+	CMP R12, R10
 	BGE endif18
 loop19:
 	MOVW 4(R10), R13
-	ADD R13<<0, R12, R16
+	MOVW 0(R10), R14
+	ADD R13<<0, R11, R16
 	FMOVQ 0(R16), F20
-	ADD R13<<0, R12, R16
+	ADD R13<<0, R11, R16
 	FMOVQ 16(R16), F21
-	ADD R13<<0, R12, R16
+	ADD R13<<0, R11, R16
 	FMOVQ 32(R16), F22
-	ADD R13<<0, R12, R16
+	ADD R13<<0, R11, R16
 	FMOVQ 48(R16), F23
-	MOVW 0(R10), R13
-	ADD R13<<0, R3, R16
+	ADD R14<<0, R3, R16
 	FMOVS 0(R16), F24
 	VDUP V24.S[0], V24.S4
 	WORD $0x0e78c299 // smull v25, v20, v24
@@ -1663,7 +1663,7 @@ loop19:
 	WORD $0x4e78c2f8 // smull2 v24, v23, v24
 	WORD $0x4eb8bf38 // addp v24, v25, v24
 	WORD $0x4eb88463 // add v3, v3, v24
-	ADD R13<<0, R6, R16
+	ADD R14<<0, R6, R16
 	FMOVS 0(R16), F24
 	VDUP V24.S[0], V24.S4
 	WORD $0x0e78c299 // smull v25, v20, v24
@@ -1682,7 +1682,7 @@ loop19:
 	WORD $0x4e78c2f8 // smull2 v24, v23, v24
 	WORD $0x4eb8bf38 // addp v24, v25, v24
 	WORD $0x4eb884e7 // add v7, v7, v24
-	ADD R13<<0, R7, R16
+	ADD R14<<0, R7, R16
 	FMOVS 0(R16), F24
 	VDUP V24.S[0], V24.S4
 	WORD $0x0e78c299 // smull v25, v20, v24
@@ -1701,7 +1701,7 @@ loop19:
 	WORD $0x4e78c2f8 // smull2 v24, v23, v24
 	WORD $0x4eb8bf38 // addp v24, v25, v24
 	WORD $0x4eb8856b // add v11, v11, v24
-	ADD R13<<0, R8, R16
+	ADD R14<<0, R8, R16
 	FMOVS 0(R16), F24
 	VDUP V24.S[0], V24.S4
 	WORD $0x0e78c299 // smull v25, v20, v24
@@ -1720,7 +1720,7 @@ loop19:
 	WORD $0x4e78c2f8 // smull2 v24, v23, v24
 	WORD $0x4eb8bf38 // addp v24, v25, v24
 	WORD $0x4eb885ef // add v15, v15, v24
-	ADD R13<<0, R2, R16
+	ADD R14<<0, R2, R16
 	FMOVS 0(R16), F24
 	VDUP V24.S[0], V24.S4
 	WORD $0x0e78c299 // smull v25, v20, v24
@@ -1742,12 +1742,12 @@ loop19:
 	PRFM 0(R1), PLDL2KEEP
 	ADD R9<<0, R1
 	ADD $8, R10
-	CMP R11, R10
+	CMP R12, R10
 	BLT loop19
 endif18:
 	MOVD R1, 40(R0)
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -1804,11 +1804,11 @@ while20:
 	VMOVI $0, V13.B16
 	VMOVI $0, V14.B16
 	VMOVI $0, V15.B16
-	MOVD 88(R0), R1
+	MOVD 96(R0), R1
 	CMP $0, R1
 	BEQ endif22
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ 0(R1), F0
 	FMOVQ 16(R1), F1
 	FMOVQ 32(R1), F2
@@ -1854,26 +1854,26 @@ endif25:
 	MOVW 0(R2), R2
 	ADD R1<<0, R2
 	MOVD 40(R0), R1
-	MOVD 80(R0), R3
+	MOVD 88(R0), R3
 	MOVD 32(R0), R9
-	MOVD 32(R0), R10
-	MOVD 8(R0), R11
+	MOVD 8(R0), R10
+	MOVD 32(R0), R11
 	MOVD 56(R0), R12
-	ADD R12<<3, R10
-	CMP R10, R9
+	ADD R12<<3, R11
+	CMP R11, R9
 	BGE endif26
 loop27:
 	MOVW 4(R9), R12
-	ADD R12<<0, R11, R16
+	MOVW 0(R9), R13
+	ADD R12<<0, R10, R16
 	FMOVQ 0(R16), F16
-	ADD R12<<0, R11, R16
+	ADD R12<<0, R10, R16
 	FMOVQ 16(R16), F17
-	ADD R12<<0, R11, R16
+	ADD R12<<0, R10, R16
 	FMOVQ 32(R16), F18
-	ADD R12<<0, R11, R16
+	ADD R12<<0, R10, R16
 	FMOVQ 48(R16), F19
-	MOVW 0(R9), R12
-	ADD R12<<0, R6, R16
+	ADD R13<<0, R6, R16
 	FMOVS 0(R16), F20
 	VDUP V20.S[0], V20.S4
 	WORD $0x0e74c215 // smull v21, v16, v20
@@ -1892,7 +1892,7 @@ loop27:
 	WORD $0x4e74c274 // smull2 v20, v19, v20
 	WORD $0x4eb4beb4 // addp v20, v21, v20
 	WORD $0x4eb48463 // add v3, v3, v20
-	ADD R12<<0, R7, R16
+	ADD R13<<0, R7, R16
 	FMOVS 0(R16), F20
 	VDUP V20.S[0], V20.S4
 	WORD $0x0e74c215 // smull v21, v16, v20
@@ -1911,7 +1911,7 @@ loop27:
 	WORD $0x4e74c274 // smull2 v20, v19, v20
 	WORD $0x4eb4beb4 // addp v20, v21, v20
 	WORD $0x4eb484e7 // add v7, v7, v20
-	ADD R12<<0, R8, R16
+	ADD R13<<0, R8, R16
 	FMOVS 0(R16), F20
 	VDUP V20.S[0], V20.S4
 	WORD $0x0e74c215 // smull v21, v16, v20
@@ -1930,7 +1930,7 @@ loop27:
 	WORD $0x4e74c274 // smull2 v20, v19, v20
 	WORD $0x4eb4beb4 // addp v20, v21, v20
 	WORD $0x4eb4856b // add v11, v11, v20
-	ADD R12<<0, R2, R16
+	ADD R13<<0, R2, R16
 	FMOVS 0(R16), F20
 	VDUP V20.S[0], V20.S4
 	WORD $0x0e74c215 // smull v21, v16, v20
@@ -1952,12 +1952,12 @@ loop27:
 	PRFM 0(R1), PLDL2KEEP
 	ADD R3<<0, R1
 	ADD $8, R9
-	CMP R10, R9
+	CMP R11, R9
 	BLT loop27
 endif26:
 	MOVD R1, 40(R0)
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)

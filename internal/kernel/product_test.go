@@ -9,6 +9,7 @@ import (
 	"unsafe"
 
 	"github.com/belay/belay/internal/kernel/kerneltest"
+	"github.com/belay/belay/internal/lists"
 )
 
 func bytesOf[T any](s []T) []byte { return at[byte](pointer(s), 0, len(s)*int(unsafe.Sizeof(s[0]))) }
@@ -39,8 +40,15 @@ func randomTables(rng *rand.Rand, m, k, aWords, bSize int) (rows []int32, taps *
 	for i := 1; i < m; i++ {
 		rows[i] = rows[i-1] + int32(wordSize*rng.IntN(4))
 	}
-	columns := rng.Perm(k)
-	for i, row := range rng.Perm(k) {
+	// Half the tables start in order, as a matrix does, or in order but for jumps in A, as a convolution does.
+	columns, bRows, ordered := lists.Range(0, k), lists.Range(0, k), rng.IntN(2)*rng.IntN(k+1)
+	for _, rest := range [][]int{columns[ordered:], bRows[ordered:]} {
+		rng.Shuffle(len(rest), func(i, j int) { rest[i], rest[j] = rest[j], rest[i] })
+	}
+	if jump := 4 << rng.IntN(3); 2*jump <= ordered {
+		copy(columns, slices.Concat(columns[jump:2*jump], columns[:jump]))
+	}
+	for i, row := range bRows {
 		taps.Add(wordSize*columns[i], row*bSize)
 	}
 	return rows, taps, int(rows[m-1])/wordSize + max(k-1, 0) + aWords
@@ -96,8 +104,8 @@ func TestProduct(t *testing.T) {
 	eachVNNI(t, func(t *testing.T) {
 		rng := rand.New(rand.NewPCG(3, 4))
 		for _, factors := range []Factors{Floats, Halves, Pairs} {
-			for n := range 4 * 26 {
-				blocks, m, k, edge := n%4+1, n/4+1, []int{0, 1, 2, 7, 33}[rng.IntN(5)], kerneltest.Edges[rng.IntN(2)]
+			for n := range 3 * 4 * 26 {
+				blocks, m, k, edge := n%4+1, n/4%26+1, []int{0, 1, 2, 7, 16, 33}[rng.IntN(6)], kerneltest.Edges[rng.IntN(2)]
 				width := blocks * Block
 				tapSize, apart := width*factors.Size(), 0
 				if rng.IntN(2) == 0 {

@@ -54,101 +54,101 @@ while2:
 	MOVW 20(R2), R2
 	ADD R1<<0, R2
 	MOVD 32(R0), R1
-	MOVD 32(R0), R10
-	MOVD 8(R0), R11
+	MOVD 8(R0), R10
+	MOVD 32(R0), R11
 	MOVD 56(R0), R12
-	ADD R12<<3, R10
-	CMP R10, R1
+	ADD R12<<3, R11
+	CMP R11, R1
 	BGE endif4
 loop5:
 	MOVW 4(R1), R12
-	ADD R12<<0, R11, R16
+	MOVW 0(R1), R13
+	ADD R12<<0, R10, R16
 	FMOVQ 0(R16), F24
-	ADD R12<<0, R11, R16
+	ADD R12<<0, R10, R16
 	FMOVQ 16(R16), F25
-	ADD R12<<0, R11, R16
+	ADD R12<<0, R10, R16
 	FMOVQ 32(R16), F26
-	ADD R12<<0, R11, R16
+	ADD R12<<0, R10, R16
 	FMOVQ 48(R16), F27
-	MOVW 0(R1), R12
-	ADD R12<<0, R3, R16
+	ADD R13<<0, R3, R16
 	FMOVQ 0(R16), F28
 	WORD $0x4e38cf80 // fmla v0, v28, v24
-	ADD R12<<0, R3, R16
+	ADD R13<<0, R3, R16
 	FMOVQ 16(R16), F28
 	WORD $0x4e39cf81 // fmla v1, v28, v25
-	ADD R12<<0, R3, R16
+	ADD R13<<0, R3, R16
 	FMOVQ 32(R16), F28
 	WORD $0x4e3acf82 // fmla v2, v28, v26
-	ADD R12<<0, R3, R16
+	ADD R13<<0, R3, R16
 	FMOVQ 48(R16), F28
 	WORD $0x4e3bcf83 // fmla v3, v28, v27
-	ADD R12<<0, R6, R16
+	ADD R13<<0, R6, R16
 	FMOVQ 0(R16), F28
 	WORD $0x4e38cf84 // fmla v4, v28, v24
-	ADD R12<<0, R6, R16
+	ADD R13<<0, R6, R16
 	FMOVQ 16(R16), F28
 	WORD $0x4e39cf85 // fmla v5, v28, v25
-	ADD R12<<0, R6, R16
+	ADD R13<<0, R6, R16
 	FMOVQ 32(R16), F28
 	WORD $0x4e3acf86 // fmla v6, v28, v26
-	ADD R12<<0, R6, R16
+	ADD R13<<0, R6, R16
 	FMOVQ 48(R16), F28
 	WORD $0x4e3bcf87 // fmla v7, v28, v27
-	ADD R12<<0, R7, R16
+	ADD R13<<0, R7, R16
 	FMOVQ 0(R16), F28
 	WORD $0x4e38cf88 // fmla v8, v28, v24
-	ADD R12<<0, R7, R16
+	ADD R13<<0, R7, R16
 	FMOVQ 16(R16), F28
 	WORD $0x4e39cf89 // fmla v9, v28, v25
-	ADD R12<<0, R7, R16
+	ADD R13<<0, R7, R16
 	FMOVQ 32(R16), F28
 	WORD $0x4e3acf8a // fmla v10, v28, v26
-	ADD R12<<0, R7, R16
+	ADD R13<<0, R7, R16
 	FMOVQ 48(R16), F28
 	WORD $0x4e3bcf8b // fmla v11, v28, v27
-	ADD R12<<0, R8, R16
+	ADD R13<<0, R8, R16
 	FMOVQ 0(R16), F28
 	WORD $0x4e38cf8c // fmla v12, v28, v24
-	ADD R12<<0, R8, R16
+	ADD R13<<0, R8, R16
 	FMOVQ 16(R16), F28
 	WORD $0x4e39cf8d // fmla v13, v28, v25
-	ADD R12<<0, R8, R16
+	ADD R13<<0, R8, R16
 	FMOVQ 32(R16), F28
 	WORD $0x4e3acf8e // fmla v14, v28, v26
-	ADD R12<<0, R8, R16
+	ADD R13<<0, R8, R16
 	FMOVQ 48(R16), F28
 	WORD $0x4e3bcf8f // fmla v15, v28, v27
-	ADD R12<<0, R9, R16
+	ADD R13<<0, R9, R16
 	FMOVQ 0(R16), F28
 	WORD $0x4e38cf90 // fmla v16, v28, v24
-	ADD R12<<0, R9, R16
+	ADD R13<<0, R9, R16
 	FMOVQ 16(R16), F28
 	WORD $0x4e39cf91 // fmla v17, v28, v25
-	ADD R12<<0, R9, R16
+	ADD R13<<0, R9, R16
 	FMOVQ 32(R16), F28
 	WORD $0x4e3acf92 // fmla v18, v28, v26
-	ADD R12<<0, R9, R16
+	ADD R13<<0, R9, R16
 	FMOVQ 48(R16), F28
 	WORD $0x4e3bcf93 // fmla v19, v28, v27
-	ADD R12<<0, R2, R16
+	ADD R13<<0, R2, R16
 	FMOVQ 0(R16), F28
 	WORD $0x4e38cf94 // fmla v20, v28, v24
-	ADD R12<<0, R2, R16
+	ADD R13<<0, R2, R16
 	FMOVQ 16(R16), F24
 	WORD $0x4e39cf15 // fmla v21, v24, v25
-	ADD R12<<0, R2, R16
+	ADD R13<<0, R2, R16
 	FMOVQ 32(R16), F24
 	WORD $0x4e3acf16 // fmla v22, v24, v26
-	ADD R12<<0, R2, R16
+	ADD R13<<0, R2, R16
 	FMOVQ 48(R16), F24
 	WORD $0x4e3bcf17 // fmla v23, v24, v27
 	ADD $8, R1
-	CMP R10, R1
+	CMP R11, R1
 	BLT loop5
 endif4:
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -234,77 +234,77 @@ endif10:
 	MOVW 0(R2), R2
 	ADD R1<<0, R2
 	MOVD 32(R0), R1
-	MOVD 32(R0), R3
-	MOVD 8(R0), R9
+	MOVD 8(R0), R3
+	MOVD 32(R0), R9
 	MOVD 56(R0), R10
-	ADD R10<<3, R3
-	CMP R3, R1
+	ADD R10<<3, R9
+	CMP R9, R1
 	BGE endif11
 loop12:
 	MOVW 4(R1), R10
-	ADD R10<<0, R9, R16
+	MOVW 0(R1), R11
+	ADD R10<<0, R3, R16
 	FMOVQ 0(R16), F16
-	ADD R10<<0, R9, R16
+	ADD R10<<0, R3, R16
 	FMOVQ 16(R16), F17
-	ADD R10<<0, R9, R16
+	ADD R10<<0, R3, R16
 	FMOVQ 32(R16), F18
-	ADD R10<<0, R9, R16
+	ADD R10<<0, R3, R16
 	FMOVQ 48(R16), F19
-	MOVW 0(R1), R10
-	ADD R10<<0, R6, R16
+	ADD R11<<0, R6, R16
 	FMOVQ 0(R16), F20
 	WORD $0x4e30ce80 // fmla v0, v20, v16
-	ADD R10<<0, R6, R16
+	ADD R11<<0, R6, R16
 	FMOVQ 16(R16), F20
 	WORD $0x4e31ce81 // fmla v1, v20, v17
-	ADD R10<<0, R6, R16
+	ADD R11<<0, R6, R16
 	FMOVQ 32(R16), F20
 	WORD $0x4e32ce82 // fmla v2, v20, v18
-	ADD R10<<0, R6, R16
+	ADD R11<<0, R6, R16
 	FMOVQ 48(R16), F20
 	WORD $0x4e33ce83 // fmla v3, v20, v19
-	ADD R10<<0, R7, R16
+	ADD R11<<0, R7, R16
 	FMOVQ 0(R16), F20
 	WORD $0x4e30ce84 // fmla v4, v20, v16
-	ADD R10<<0, R7, R16
+	ADD R11<<0, R7, R16
 	FMOVQ 16(R16), F20
 	WORD $0x4e31ce85 // fmla v5, v20, v17
-	ADD R10<<0, R7, R16
+	ADD R11<<0, R7, R16
 	FMOVQ 32(R16), F20
 	WORD $0x4e32ce86 // fmla v6, v20, v18
-	ADD R10<<0, R7, R16
+	ADD R11<<0, R7, R16
 	FMOVQ 48(R16), F20
 	WORD $0x4e33ce87 // fmla v7, v20, v19
-	ADD R10<<0, R8, R16
+	ADD R11<<0, R8, R16
 	FMOVQ 0(R16), F20
 	WORD $0x4e30ce88 // fmla v8, v20, v16
-	ADD R10<<0, R8, R16
+	ADD R11<<0, R8, R16
 	FMOVQ 16(R16), F20
 	WORD $0x4e31ce89 // fmla v9, v20, v17
-	ADD R10<<0, R8, R16
+	ADD R11<<0, R8, R16
 	FMOVQ 32(R16), F20
 	WORD $0x4e32ce8a // fmla v10, v20, v18
-	ADD R10<<0, R8, R16
+	ADD R11<<0, R8, R16
 	FMOVQ 48(R16), F20
 	WORD $0x4e33ce8b // fmla v11, v20, v19
-	ADD R10<<0, R2, R16
+	ADD R11<<0, R2, R16
 	FMOVQ 0(R16), F20
 	WORD $0x4e30ce8c // fmla v12, v20, v16
-	ADD R10<<0, R2, R16
+	ADD R11<<0, R2, R16
 	FMOVQ 16(R16), F16
 	WORD $0x4e31ce0d // fmla v13, v16, v17
-	ADD R10<<0, R2, R16
+	ADD R11<<0, R2, R16
 	FMOVQ 32(R16), F16
 	WORD $0x4e32ce0e // fmla v14, v16, v18
-	ADD R10<<0, R2, R16
+	ADD R11<<0, R2, R16
 	FMOVQ 48(R16), F16
 	WORD $0x4e33ce0f // fmla v15, v16, v19
 	ADD $8, R1
-	CMP R3, R1
+	CMP R9, R1
 	BLT loop12
 endif11:
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -386,125 +386,125 @@ endif5:
 	MOVW 0(R2), R2
 	ADD R1<<0, R2
 	MOVD 32(R0), R1
-	MOVD 32(R0), R3
-	MOVD 8(R0), R9
+	MOVD 8(R0), R3
+	MOVD 32(R0), R9
 	MOVD 56(R0), R10
-	ADD R10<<3, R3
-	CMP R3, R1
+	ADD R10<<3, R9
+	CMP R9, R1
 	BGE endif6
 loop7:
 	MOVW 4(R1), R10
-	ADD R10<<0, R9, R16
+	MOVW 0(R1), R11
+	ADD R10<<0, R3, R16
 	FMOVQ 0(R16), F16
-	ADD R10<<0, R9, R16
+	ADD R10<<0, R3, R16
 	FMOVQ 16(R16), F17
-	ADD R10<<0, R9, R16
+	ADD R10<<0, R3, R16
 	FMOVQ 32(R16), F18
-	ADD R10<<0, R9, R16
+	ADD R10<<0, R3, R16
 	FMOVQ 48(R16), F19
-	MOVW 0(R1), R10
-	ADD R10<<0, R6, R16
+	ADD R11<<0, R6, R16
 	FMOVQ 0(R16), F20
 	WORD $0x0e70c295 // smull v21, v20, v16
 	WORD $0x4e70c294 // smull2 v20, v20, v16
 	WORD $0x4eb4beb4 // addp v20, v21, v20
 	WORD $0x4eb48400 // add v0, v0, v20
-	ADD R10<<0, R6, R16
+	ADD R11<<0, R6, R16
 	FMOVQ 16(R16), F20
 	WORD $0x0e71c295 // smull v21, v20, v17
 	WORD $0x4e71c294 // smull2 v20, v20, v17
 	WORD $0x4eb4beb4 // addp v20, v21, v20
 	WORD $0x4eb48421 // add v1, v1, v20
-	ADD R10<<0, R6, R16
+	ADD R11<<0, R6, R16
 	FMOVQ 32(R16), F20
 	WORD $0x0e72c295 // smull v21, v20, v18
 	WORD $0x4e72c294 // smull2 v20, v20, v18
 	WORD $0x4eb4beb4 // addp v20, v21, v20
 	WORD $0x4eb48442 // add v2, v2, v20
-	ADD R10<<0, R6, R16
+	ADD R11<<0, R6, R16
 	FMOVQ 48(R16), F20
 	WORD $0x0e73c295 // smull v21, v20, v19
 	WORD $0x4e73c294 // smull2 v20, v20, v19
 	WORD $0x4eb4beb4 // addp v20, v21, v20
 	WORD $0x4eb48463 // add v3, v3, v20
-	ADD R10<<0, R7, R16
+	ADD R11<<0, R7, R16
 	FMOVQ 0(R16), F20
 	WORD $0x0e70c295 // smull v21, v20, v16
 	WORD $0x4e70c294 // smull2 v20, v20, v16
 	WORD $0x4eb4beb4 // addp v20, v21, v20
 	WORD $0x4eb48484 // add v4, v4, v20
-	ADD R10<<0, R7, R16
+	ADD R11<<0, R7, R16
 	FMOVQ 16(R16), F20
 	WORD $0x0e71c295 // smull v21, v20, v17
 	WORD $0x4e71c294 // smull2 v20, v20, v17
 	WORD $0x4eb4beb4 // addp v20, v21, v20
 	WORD $0x4eb484a5 // add v5, v5, v20
-	ADD R10<<0, R7, R16
+	ADD R11<<0, R7, R16
 	FMOVQ 32(R16), F20
 	WORD $0x0e72c295 // smull v21, v20, v18
 	WORD $0x4e72c294 // smull2 v20, v20, v18
 	WORD $0x4eb4beb4 // addp v20, v21, v20
 	WORD $0x4eb484c6 // add v6, v6, v20
-	ADD R10<<0, R7, R16
+	ADD R11<<0, R7, R16
 	FMOVQ 48(R16), F20
 	WORD $0x0e73c295 // smull v21, v20, v19
 	WORD $0x4e73c294 // smull2 v20, v20, v19
 	WORD $0x4eb4beb4 // addp v20, v21, v20
 	WORD $0x4eb484e7 // add v7, v7, v20
-	ADD R10<<0, R8, R16
+	ADD R11<<0, R8, R16
 	FMOVQ 0(R16), F20
 	WORD $0x0e70c295 // smull v21, v20, v16
 	WORD $0x4e70c294 // smull2 v20, v20, v16
 	WORD $0x4eb4beb4 // addp v20, v21, v20
 	WORD $0x4eb48508 // add v8, v8, v20
-	ADD R10<<0, R8, R16
+	ADD R11<<0, R8, R16
 	FMOVQ 16(R16), F20
 	WORD $0x0e71c295 // smull v21, v20, v17
 	WORD $0x4e71c294 // smull2 v20, v20, v17
 	WORD $0x4eb4beb4 // addp v20, v21, v20
 	WORD $0x4eb48529 // add v9, v9, v20
-	ADD R10<<0, R8, R16
+	ADD R11<<0, R8, R16
 	FMOVQ 32(R16), F20
 	WORD $0x0e72c295 // smull v21, v20, v18
 	WORD $0x4e72c294 // smull2 v20, v20, v18
 	WORD $0x4eb4beb4 // addp v20, v21, v20
 	WORD $0x4eb4854a // add v10, v10, v20
-	ADD R10<<0, R8, R16
+	ADD R11<<0, R8, R16
 	FMOVQ 48(R16), F20
 	WORD $0x0e73c295 // smull v21, v20, v19
 	WORD $0x4e73c294 // smull2 v20, v20, v19
 	WORD $0x4eb4beb4 // addp v20, v21, v20
 	WORD $0x4eb4856b // add v11, v11, v20
-	ADD R10<<0, R2, R16
+	ADD R11<<0, R2, R16
 	FMOVQ 0(R16), F20
 	WORD $0x0e70c295 // smull v21, v20, v16
 	WORD $0x4e70c290 // smull2 v16, v20, v16
 	WORD $0x4eb0beb0 // addp v16, v21, v16
 	WORD $0x4eb0858c // add v12, v12, v16
-	ADD R10<<0, R2, R16
+	ADD R11<<0, R2, R16
 	FMOVQ 16(R16), F16
 	WORD $0x0e71c214 // smull v20, v16, v17
 	WORD $0x4e71c210 // smull2 v16, v16, v17
 	WORD $0x4eb0be90 // addp v16, v20, v16
 	WORD $0x4eb085ad // add v13, v13, v16
-	ADD R10<<0, R2, R16
+	ADD R11<<0, R2, R16
 	FMOVQ 32(R16), F16
 	WORD $0x0e72c211 // smull v17, v16, v18
 	WORD $0x4e72c210 // smull2 v16, v16, v18
 	WORD $0x4eb0be30 // addp v16, v17, v16
 	WORD $0x4eb085ce // add v14, v14, v16
-	ADD R10<<0, R2, R16
+	ADD R11<<0, R2, R16
 	FMOVQ 48(R16), F16
 	WORD $0x0e73c211 // smull v17, v16, v19
 	WORD $0x4e73c210 // smull2 v16, v16, v19
 	WORD $0x4eb0be30 // addp v16, v17, v16
 	WORD $0x4eb085ef // add v15, v15, v16
 	ADD $8, R1
-	CMP R3, R1
+	CMP R9, R1
 	BLT loop7
 endif6:
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -591,8 +591,8 @@ while2:
 	MOVW 20(R2), R2
 	ADD R1<<0, R2
 	MOVD 32(R0), R1
+	MOVD 8(R0), R10
 	MOVD 32(R0), R10
-	MOVD 8(R0), R11
 	MOVD 56(R0), R11
 	ADD R11<<3, R10
 	CMP R10, R1
@@ -677,7 +677,7 @@ loop5:
 	BLT loop5
 endif4:
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -763,8 +763,8 @@ endif10:
 	MOVW 0(R2), R2
 	ADD R1<<0, R2
 	MOVD 32(R0), R1
+	MOVD 8(R0), R3
 	MOVD 32(R0), R3
-	MOVD 8(R0), R9
 	MOVD 56(R0), R9
 	ADD R9<<3, R3
 	CMP R3, R1
@@ -825,7 +825,7 @@ loop12:
 	BLT loop12
 endif11:
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)
@@ -908,8 +908,8 @@ endif5:
 	MOVW 0(R2), R2
 	ADD R1<<0, R2
 	MOVD 32(R0), R1
+	MOVD 8(R0), R3
 	MOVD 32(R0), R3
-	MOVD 8(R0), R9
 	MOVD 56(R0), R9
 	ADD R9<<3, R3
 	CMP R3, R1
@@ -1066,7 +1066,7 @@ loop7:
 	BLT loop7
 endif6:
 	MOVD 16(R0), R1
-	MOVD 72(R0), R2
+	MOVD 80(R0), R2
 	FMOVQ F0, 0(R1)
 	FMOVQ F1, 16(R1)
 	FMOVQ F2, 32(R1)

@@ -61,9 +61,14 @@ func eachWidth(r record, e vec.Elem, pairs bool, update func(acc, b []vec.V, a v
 		if f.Target == vec.AVX512 {
 			strands = 1 // its blocks are adjacent
 		}
+		// The usual tiles take straight taps, since their multiply-adds leave the least room for looking up each.
+		bStep := 0
+		if f.Target == vec.AVX2 && s.blocks == 1 || f.Target == vec.AVX512 && s.blocks == 4 {
+			bStep = vectors * f.Lanes * e.Size()
+		}
 		f.If(r.get("blocks").Eq(s.blocks), func() {
 			tiling{
-				vectors: vectors, tall: s.tall, low: s.low, resumable: true, prefetches: true,
+				vectors: vectors, tall: s.tall, low: s.low, resumable: true, prefetches: true, bStep: bStep,
 				strands: strands, load: loadVectors(f, e, vectors/strands), update: update,
 			}.emit(r)
 		})

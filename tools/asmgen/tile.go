@@ -12,12 +12,14 @@ const tileArgs = `type tileArgs struct {
 	a, b, acc unsafe.Pointer
 	rows, taps unsafe.Pointer
 	ahead uintptr
-	m, k, blocks, accStride, aheadStep, resume, vnni, apart int
+	m, k, straight, blocks, accStride, aheadStep, resume, vnni, apart int
 }`
 
 const (
 	offsetSize = 4 // of an entry of the table of rows
 	tapSize    = 8 // two offsets: into a row of a, and into b
+	wordSize   = 4
+	straight   = 4 // taps that p.straight says follow each other in both operands
 )
 
 // record is the struct that a kernel's parameter p points to. Outer loops keep their state there, not in registers.
@@ -75,6 +77,7 @@ type tiling struct {
 	start      vec.V
 	resumable  bool
 	prefetches bool
+	bStep      int // if not 0, the tall tile takes straight taps, which are so many bytes apart in b, at once
 
 	// load reads what all rows share at one tap, from each of so many strands of b. update applies it to one row.
 	strands int
@@ -125,29 +128,38 @@ func (t tiling) walkTaps(r record, acc [][]vec.V, rows []vec.R) {
 	if prefetches {
 		ahead, step = r.get("ahead"), r.get("aheadStep")
 	}
-	tap, end, strands := r.get("taps"), r.get("taps"), []vec.R{r.get("b")}
+	tap, strands := r.get("taps"), []vec.R{r.get("b")}
 	for len(strands) < t.strands {
 		next := r.get("apart")
 		f.Advance(next, strands[len(strands)-1], 1)
 		strands = append(strands, next)
 	}
-	f.Advance(end, r.get("k"), tapSize)
-	f.While(tap.Below(end), func() {
-		var shared []vec.V
-		offset := f.LoadInt32(tap.At(offsetSize))
-		for _, b := range strands {
-			shared = append(shared, t.load(b.Plus(offset, 1))...)
-		}
-		column := f.LoadInt32(tap.At(0))
-		for i, row := range rows {
-			t.update(acc[i], shared, row.Plus(column, 1))
-		}
-		if prefetches {
-			f.PrefetchFar(ahead.At(0))
-			f.Advance(ahead, step, 1)
-		}
-		f.Inc(tap, tapSize)
-	})
+	// walk goes on to the tap that a field counts up to, and looks up one in every so many.
+	walk := func(field string, every int) {
+		end := r.get("taps")
+		f.Advance(end, r.get(field), tapSize)
+		f.While(tap.Below(end), func() {
+			offset, column := f.LoadInt32(tap.At(offsetSize)), f.LoadInt32(tap.At(0))
+			for k := range every {
+				var shared []vec.V
+				for _, b := range strands {
+					shared = append(shared, t.load(b.Plus(offset, 1).At(k*t.bStep))...)
+				}
+				for i, row := range rows {
+					t.update(acc[i], shared, row.Plus(column, 1).At(k*wordSize))
+				}
+				if prefetches && k%2 == 0 {
+					f.PrefetchFar(ahead.At(0))
+					f.Advance(ahead, step, min(every, 2))
+				}
+			}
+			f.Inc(tap, every*tapSize)
+		})
+	}
+	if t.bStep > 0 && len(rows) == t.tall {
+		walk("straight", straight)
+	}
+	walk("k", 1)
 	if prefetches {
 		r.set("ahead", ahead)
 	}

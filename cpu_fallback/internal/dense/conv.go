@@ -73,6 +73,9 @@ func convolutionOf(n *step.Node) (convolution, bool) {
 func (c convolution) inputs() int  { return c.In.channels() / c.Groups }
 func (c convolution) outputs() int { return c.Out.channels() / c.Groups }
 
+// worthRelayout is the products that each element must be in to repay a change of layout.
+const worthRelayout = 512
+
 // choose sets the form that should be fastest, and the layout in which to read an operand that is at hand in one.
 func (c *convolution) choose(dtype tensor.DType, blocked bool) {
 	wholeBlocks := func(channels int) bool { return c.Groups == 1 || channels%block == 0 }
@@ -82,9 +85,11 @@ func (c *convolution) choose(dtype tensor.DType, blocked bool) {
 	case !wholeBlocks(c.outputs()) || c.planarIsFaster(blocked):
 		c.Form, c.BlockedIn = acrossPixels, false
 	default:
-		// Only the blocked layout has neighbouring channels side by side, to be multiplied in pairs.
+		// Only the blocked layout has neighbouring channels side by side, to be multiplied in pairs or read
+		// as straight taps.
 		pairs := dtype.IsInteger() && c.inputs() >= block/2
-		c.Form, c.BlockedIn = acrossOutputs, (blocked || pairs) && wholeBlocks(c.inputs())
+		repays := c.inputs() >= block && c.outputs()*c.sweeps[0].taps() >= worthRelayout
+		c.Form, c.BlockedIn = acrossOutputs, (blocked || pairs || repays) && wholeBlocks(c.inputs())
 	}
 }
 

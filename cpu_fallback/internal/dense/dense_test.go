@@ -324,7 +324,7 @@ func TestMatMul(t *testing.T) {
 		batch := m.each(m.rng.IntN(3), 1, 2, 3)
 		rows, depth, columns := pick(m, 1, 2, 7, 13, 30), pick(m, 1, 2, 15, 33), pick(m, 1, 5, 16, 32, 65, 80)
 		if m.oneIn(25) { // several tiles of rows, slices of the depth, or shares of the panels
-			sizes := pick(m, []int{150, 801, 17}, []int{7, 790, 1100}, []int{1, 13000, 70})
+			sizes := pick(m, []int{150, 1057, 17}, []int{7, 1046, 1100}, []int{1, 13000, 70})
 			batch, rows, depth, columns = nil, sizes[0], sizes[1], sizes[2]
 		}
 		op := ops.MatMul{TransposeA: m.oneIn(3), TransposeB: m.oneIn(3), Result: result}

@@ -123,7 +123,7 @@ func (p product) taller() product {
 
 // Limits of a tile of A.
 const (
-	maxDepth = 768
+	maxDepth = 1024
 	maxRows  = 6 * kernel.TileRows
 	// maxPanels bounds the accumulators that wait while a tile of A is staged in several slices.
 	maxPanels = 16

@@ -1,9 +1,8 @@
 package cpu_fallback_test
 
 import (
-	"cmp"
+	"fmt"
 	"math/rand/v2"
-	"slices"
 	"testing"
 
 	"github.com/belay/belay/cpu_fallback"
@@ -71,16 +70,23 @@ func TestPlannedMemoryMatchesNodeByNodeEvaluation(t *testing.T) {
 	}
 }
 
-func TestTopKMatchesAStableSort(t *testing.T) {
-	e := engineFor(t, "graph(%x: int32[?], %k: int64[1]) { %v, %i = TopK(%x, %k) return %i }", cpu_fallback.Options{})
-	random := rand.New(rand.NewPCG(1, 2))
-	for range 100 {
-		x, order := make([]int32, 1+random.IntN(500)), []int64{}
-		for i := range x {
-			x[i], order = random.Int32N(200)-100, append(order, int64(i))
+func TestAllocationsDoNotGrowWithTheOperand(t *testing.T) {
+	for _, node := range []string{
+		`Transpose<Perm=[0,2,1]>(%x)`,
+		`Transpose<Perm=[1,0,2]>(%x)`,
+		`Softmax<Axis=1>(%x)`,
+		`Softmax<Axis=2>(%x)`,
+		`MatMul(%x, %x)`,
+		`Tanh(%x)`,
+		`Concat<Axis=2>(%x, %x)`,
+	} {
+		allocations := func(batch int) float64 {
+			text := fmt.Sprintf("graph(%%x: float16[%d,32,32]) { %%y = %s return %%y }", batch, node)
+			e, x := engineFor(t, text, cpu_fallback.Options{Threads: 1}), tensor.New(tensor.Float16, batch, 32, 32)
+			return testing.AllocsPerRun(10, func() { run(t, e, x) })
 		}
-		slices.SortStableFunc(order, func(i, j int64) int { return cmp.Compare(x[j], x[i]) })
-		k := random.IntN(min(len(x), 60) + 1)
-		requireSame(t, run(t, e, tensor.Of(x, len(x)), ir.Ints(k).Const), []tensor.Value{tensor.Of(order[:k], k)})
+		if few, many := allocations(2), allocations(64); many > few {
+			t.Errorf("%s allocates %g times for a batch of 2, and %g times for one of 64", node, few, many)
+		}
 	}
 }

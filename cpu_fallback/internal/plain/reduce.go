@@ -40,11 +40,12 @@ func reduce[T number](n *step.Node, op ops.Reduce) (step.Step, error) {
 	}
 	lanes, along := step.NewWalk(kept, strides), step.NewWalk(reduced, strides)
 	combine, identity := reduction[T](op.Kind, x.DType)
+	sums := op.Kind == ops.ReduceSum || op.Kind == ops.ReduceMean
 	work := (x.Len() + 2*kernel.Block*n.Out[0].Len()) * elementCost
 	return inWork[T](n, 1, step.Parallel(n.Out[0].Len(), work, func(f *step.Frame, lo, hi int) error {
 		x, y := step.As[T](f.In[0]), step.As[T](f.Out[0])
 		for lane := lo; lane < hi; lane++ {
-			y[lane] = reduceLane(x, lanes.At(lane)[0], &along, length, combine, identity)
+			y[lane] = reduceLane(x, lanes.At(lane)[0], &along, length, combine, identity, sums)
 			if op.Kind == ops.ReduceMean {
 				y[lane] /= T(length)
 			}
@@ -53,7 +54,10 @@ func reduce[T number](n *step.Node, op ops.Reduce) (step.Step, error) {
 	})), nil
 }
 
-func reduceLane[T number](x []T, first int, along *step.Walk, length int, combine func(x, y T) T, identity T) T {
+// reduceLane combines a lane's elements. Where that is known to sum them, it spares a call for each.
+func reduceLane[T number](
+	x []T, first int, along *step.Walk, length int, combine func(x, y T) T, identity T, sums bool,
+) T {
 	var partial [kernel.Block]T
 	for i := range partial {
 		partial[i] = identity
@@ -61,7 +65,11 @@ func reduceLane[T number](x []T, first int, along *step.Walk, length int, combin
 	for i := 0; i < length; {
 		at, by, end := along.Row(i, length)
 		for j := first + at[0]; i < end; i, j = i+1, j+by[0] {
-			partial[i%kernel.Block] = combine(partial[i%kernel.Block], x[j])
+			if total := &partial[uint(i)%kernel.Block]; sums {
+				*total += x[j]
+			} else {
+				*total = combine(*total, x[j])
+			}
 		}
 	}
 	for half := kernel.Block / 2; half > 0; half /= 2 {
@@ -109,25 +117,47 @@ func argReduce[T number](n *step.Node, op ops.ArgReduce) step.Step {
 	return adapt(n, types{dtypeOf[T]()}, nil, s)
 }
 
-func cumulate[T number](n *step.Node, op ops.Cumulate) step.Step {
-	l, kind := lanesOf(n.In[0].Shape, ops.Axis(n.In[1].Ints()[0])), ops.ReduceSum
-	if op.Product {
-		kind = ops.ReduceProd
+// carryOn takes a running total through count elements of a lane, and returns it.
+func carryOn[T number](op ops.Cumulate, y, x []T, at, by, count int, total T) T {
+	for ; count > 0; count, at = count-1, at+by {
+		before := total
+		if op.Product {
+			total *= x[at]
+		} else {
+			total += x[at]
+		}
+		if y[at] = total; op.Exclusive {
+			y[at] = before
+		}
 	}
-	combine, identity := reduction[T](kind, n.In[0].DType)
-	return inWork[T](n, 1, step.Parallel(l.count, n.In[0].Len()*elementCost, func(f *step.Frame, lo, hi int) error {
+	return total
+}
+
+// cumulate takes a band of neighbouring lanes a few steps at a time, so that what it reads stays in the cache.
+func cumulate[T number](n *step.Node, op ops.Cumulate) step.Step {
+	const band = 256
+	l := lanesOf(n.In[0].Shape, ops.Axis(n.In[1].Ints()[0]))
+	bands, identity := (l.stride+band-1)/band, T(0)
+	if op.Product {
+		identity = 1
+	}
+	items, depth := l.count/l.stride*bands, max(4, band/l.stride)
+	return inWork[T](n, 1, step.Parallel(items, 2*n.In[0].Len(), func(f *step.Frame, lo, hi int) error {
 		x, y := step.As[T](f.In[0]), step.As[T](f.Out[0])
-		for lane := lo; lane < hi; lane++ {
-			at, by, total := l.first(lane), l.stride, identity
+		var room [band]T
+		for item := lo; item < hi; item++ {
+			column := item % bands * band
+			at, by, totals := l.first(item/bands*l.stride+column), l.stride, room[:min(band, l.stride-column)]
 			if op.Reverse {
 				at, by = at+(l.length-1)*by, -by
 			}
-			for range l.length {
-				y[at] = total
-				if total = combine(total, x[at]); !op.Exclusive {
-					y[at] = total
+			for i := range totals {
+				totals[i] = identity
+			}
+			for done := 0; done < l.length; done += depth {
+				for i, total := range totals {
+					totals[i] = carryOn(op, y, x, at+done*by+i, by, min(depth, l.length-done), total)
 				}
-				at += by
 			}
 		}
 		return nil

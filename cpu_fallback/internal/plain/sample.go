@@ -98,6 +98,23 @@ func gridTaps[T kernel.Float](axes []gridAxis[T], point []float64, taps, spare [
 	return taps
 }
 
+// batchTaps is how many taps stay in the first cache beside a plane.
+const batchTaps = 1024
+
+// sampleEach sets each sample to the weighted sum of the next so many taps.
+func sampleEach[T kernel.Float](samples, plane []T, taps []tap[T], counts []int) {
+	for i, count := range counts {
+		if count == 4 { // weighted, for nearly all the points of a bilinear sampling
+			t := (*[4]tap[T])(taps)
+			samples[i] = 0 + T(t[0].weight*plane[t[0].offset]) + T(t[1].weight*plane[t[1].offset]) +
+				T(t[2].weight*plane[t[2].offset]) + T(t[3].weight*plane[t[3].offset])
+		} else {
+			samples[i] = weighted(plane, taps[:count])
+		}
+		taps = taps[count:]
+	}
+}
+
 func gridSample[T kernel.Float](n *step.Node, op ops.GridSample) (step.Step, error) {
 	spatial, channels := n.In[0].Shape[2:], n.In[0].Shape[1]
 	area, points := step.Count(spatial), step.Count(n.Out[0].Shape[2:])
@@ -111,20 +128,27 @@ func gridSample[T kernel.Float](n *step.Node, op ops.GridSample) (step.Step, err
 		}
 		most = min(most*map[ops.Interpolation]int{ops.Nearest: 1, ops.Linear: 2, ops.Cubic: 4}[op.Mode], 1<<48)
 	}
-	all := n.In[0].Shape[0] * points
-	s := step.Parallel(all, cost(all, channels+8, most), func(f *step.Frame, lo, hi int) error {
+	// The taps of a batch of points are found once, and then taken through one plane after another.
+	batch := max(1, min(points, batchTaps/most))
+	batches := (points + batch - 1) / batch
+	images := n.In[0].Shape[0]
+	s := step.Parallel(images*batches, cost(images, points, channels+16, most), func(f *step.Frame, lo, hi int) error {
 		x, grid, y := step.As[T](f.In[0]), step.As[float64](f.In[1]), step.As[T](f.Out[0])
-		buffers := step.As[tap[T]](f.Scratch)
-		for i := lo; i < hi; i++ {
-			taps := gridTaps(axes, grid[i*len(axes):], buffers[:most], buffers[most:])
-			first := i / points * channels
-			for c, at := first, first*points+i%points; c < first+channels; c, at = c+1, at+points {
-				y[at] = weighted(x[c*area:], taps)
+		taps, counts := step.As[tap[T]](f.Scratch), step.As[int](f.Scratch[(batch+2)*most*tapSize:])
+		for item := lo; item < hi; item++ {
+			image, first := item/batches, item%batches*batch
+			counts, found := counts[:min(batch, points-first)], taps[2*most:2*most]
+			for i := range counts {
+				own := gridTaps(axes, grid[(image*points+first+i)*len(axes):], taps[:most], taps[most:])
+				counts[i], found = len(own), append(found, own...)
+			}
+			for c := image * channels; c < (image+1)*channels; c++ {
+				sampleEach(y[c*points+first:], x[c*area:][:area], found, counts)
 			}
 		}
 		return nil
 	})
-	s.Scratch = 2 * most * tapSize
+	s.Scratch = (batch+2)*most*tapSize + batch*8
 	return adapt(n, types{dtypeOf[T](), tensor.Float64}, types{dtypeOf[T]()}, s), nil
 }
 

@@ -79,13 +79,15 @@ func topK[T number](n *step.Node, op ops.TopK) step.Step {
 	s := step.Parallel(in.count, 4*n.In[0].Len()+64*n.Out[0].Len(), func(f *step.Frame, lo, hi int) error {
 		for lane := lo; lane < hi; lane++ {
 			x, candidates := step.As[T](f.In[0])[in.first(lane):], step.As[ranked](f.Scratch)[:0]
-			cutoff := ranked{math.MaxUint64, math.MaxInt}
-			for i := range in.length {
-				if r := (ranked{key(x[i*in.stride]) ^ flip, i}); r.before(cutoff) {
-					if candidates = append(candidates, r); len(candidates) == room {
-						keepFirst(candidates, k)
-						candidates, cutoff = candidates[:k], candidates[k-1]
-					}
+			var worst T // of the best k so far, once the candidates have been cut down to those
+			for i, cut := 0, false; i < in.length; i++ {
+				next := x[i*in.stride]
+				if cut && (op.Smallest && next >= worst || !op.Smallest && next <= worst) {
+					continue
+				}
+				if candidates = append(candidates, ranked{key(next) ^ flip, i}); len(candidates) == room {
+					keepFirst(candidates, k)
+					candidates, worst, cut = candidates[:k], x[candidates[k-1].index*in.stride], true
 				}
 			}
 			keepFirst(candidates, k)

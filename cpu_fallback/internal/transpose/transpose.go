@@ -70,21 +70,28 @@ func joined(shape, perm []int) (axes []axis) {
 // bands is the number of parts into which the matrix's longer side is cut.
 func (p *plan) bands() int { return (max(p.rows.size, p.cols.size) + band - 1) / band }
 
+// part returns the band of a matrix that is an item of work, and where it starts in the operand and in the result.
+// It is apart from body since, in a generic closure, the loop over an iterator would allocate.
+func (p *plan) part(item int) (rows, cols axis, from, to int) {
+	rows, cols = p.rows, p.cols
+	cut := &rows
+	if cols.size > rows.size {
+		cut = &cols
+	}
+	position, first := item/p.bands(), item%p.bands()*band
+	from, to = first*cut.from, first*cut.to
+	cut.size = min(band, cut.size-first)
+	for _, a := range slices.Backward(p.others) {
+		from, to, position = from+position%a.size*a.from, to+position%a.size*a.to, position/a.size
+	}
+	return rows, cols, from, to
+}
+
 func body[T any](p *plan) step.Body {
 	return func(f *step.Frame, lo, hi int) error {
 		src, dst := step.As[T](f.In[0]), step.As[T](f.Out[0])
 		for item := lo; item < hi; item++ {
-			rows, cols := p.rows, p.cols
-			cut := &rows
-			if cols.size > rows.size {
-				cut = &cols
-			}
-			position, first := item/p.bands(), item%p.bands()*band
-			from, to := first*cut.from, first*cut.to
-			cut.size = min(band, cut.size-first)
-			for _, a := range slices.Backward(p.others) {
-				from, to, position = from+position%a.size*a.from, to+position%a.size*a.to, position/a.size
-			}
+			rows, cols, from, to := p.part(item)
 			kernel.Transpose(dst[to:], cols.to, src[from:], rows.from, rows.size, cols.size)
 		}
 		return nil

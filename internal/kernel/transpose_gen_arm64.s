@@ -136,15 +136,129 @@ TEXT ·transpose16NEON(SB), NOSPLIT, $0-48
 	MOVD dst+0(FP), R2
 	MOVD src+8(FP), R3
 	MOVD rows+32(FP), R6
+	MOVD cols+40(FP), R7
+	CMP $4, R7
+	BNE endif1
+	CMP $8, R6
+	BLT endif2
+loop3:
+	MOVD R2, R7
+	FMOVD 0(R3), F0
+	WORD $0x2f10a400 // uxtl.4s v0, v0
+	ADD R1<<0, R3, R16
+	FMOVD 0(R16), F1
+	WORD $0x2f10a421 // uxtl.4s v1, v1
+	WORD $0x4f305421 // shl(16) v1, v1
+	WORD $0x4ea11c00 // orr v0, v0, v1
+	ADD R1<<1, R3
+	FMOVD 0(R3), F1
+	WORD $0x2f10a421 // uxtl.4s v1, v1
+	ADD R1<<0, R3, R16
+	FMOVD 0(R16), F2
+	WORD $0x2f10a442 // uxtl.4s v2, v2
+	WORD $0x4f305442 // shl(16) v2, v2
+	WORD $0x4ea21c21 // orr v1, v1, v2
+	ADD R1<<1, R3
+	FMOVD 0(R3), F2
+	WORD $0x2f10a442 // uxtl.4s v2, v2
+	ADD R1<<0, R3, R16
+	FMOVD 0(R16), F3
+	WORD $0x2f10a463 // uxtl.4s v3, v3
+	WORD $0x4f305463 // shl(16) v3, v3
+	WORD $0x4ea31c42 // orr v2, v2, v3
+	ADD R1<<1, R3
+	FMOVD 0(R3), F3
+	WORD $0x2f10a463 // uxtl.4s v3, v3
+	ADD R1<<0, R3, R16
+	FMOVD 0(R16), F4
+	WORD $0x2f10a484 // uxtl.4s v4, v4
+	WORD $0x4f305484 // shl(16) v4, v4
+	WORD $0x4ea41c63 // orr v3, v3, v4
+	ADD R1<<1, R3
+	WORD $0x4e823804 // zip1 v4, v0, v2
+	WORD $0x4e827800 // zip2 v0, v0, v2
+	WORD $0x4e833822 // zip1 v2, v1, v3
+	WORD $0x4e837821 // zip2 v1, v1, v3
+	WORD $0x4e823883 // zip1 v3, v4, v2
+	WORD $0x4e827882 // zip2 v2, v4, v2
+	WORD $0x4e813804 // zip1 v4, v0, v1
+	WORD $0x4e817800 // zip2 v0, v0, v1
+	FMOVQ F3, 0(R7)
+	ADD R0<<0, R7
+	FMOVQ F2, 0(R7)
+	ADD R0<<0, R7
+	FMOVQ F4, 0(R7)
+	ADD R0<<0, R7
+	FMOVQ F0, 0(R7)
+	ADD R0<<0, R7
+	ADD $16, R2
+	ADD $-8, R6
+	CMP $8, R6
+	BGE loop3
+endif2:
+endif1:
 	CMP $4, R6
-	BLT endif1
-loop2:
+	BLT endif4
+loop5:
 	MOVD R2, R7
 	MOVD R3, R8
 	MOVD cols+40(FP), R9
+	CMP $8, R9
+	BLT endif6
+loop7:
+	MOVD R8, R10
+	FMOVQ 0(R10), F0
+	ADD R1<<0, R10
+	FMOVQ 0(R10), F1
+	ADD R1<<0, R10
+	FMOVQ 0(R10), F2
+	ADD R1<<0, R10
+	FMOVQ 0(R10), F3
+	ADD R1<<0, R10
+	WORD $0x4e823804 // zip1 v4, v0, v2
+	WORD $0x4e827800 // zip2 v0, v0, v2
+	WORD $0x4e833822 // zip1 v2, v1, v3
+	WORD $0x4e837821 // zip2 v1, v1, v3
+	WORD $0x4e823883 // zip1 v3, v4, v2
+	WORD $0x4e827882 // zip2 v2, v4, v2
+	WORD $0x4e813804 // zip1 v4, v0, v1
+	WORD $0x4e817800 // zip2 v0, v0, v1
+	WORD $0x0e612861 // xtn.4h v1, v3
+	FMOVD F1, 0(R7)
+	WORD $0x6f300461 // ushr(16) v1, v3
+	WORD $0x0e612821 // xtn.4h v1, v1
+	ADD R0<<0, R7, R16
+	FMOVD F1, 0(R16)
+	ADD R0<<1, R7
+	WORD $0x0e612841 // xtn.4h v1, v2
+	FMOVD F1, 0(R7)
+	WORD $0x6f300441 // ushr(16) v1, v2
+	WORD $0x0e612821 // xtn.4h v1, v1
+	ADD R0<<0, R7, R16
+	FMOVD F1, 0(R16)
+	ADD R0<<1, R7
+	WORD $0x0e612881 // xtn.4h v1, v4
+	FMOVD F1, 0(R7)
+	WORD $0x6f300481 // ushr(16) v1, v4
+	WORD $0x0e612821 // xtn.4h v1, v1
+	ADD R0<<0, R7, R16
+	FMOVD F1, 0(R16)
+	ADD R0<<1, R7
+	WORD $0x0e612801 // xtn.4h v1, v0
+	FMOVD F1, 0(R7)
+	WORD $0x6f300400 // ushr(16) v0, v0
+	WORD $0x0e612800 // xtn.4h v0, v0
+	ADD R0<<0, R7, R16
+	FMOVD F0, 0(R16)
+	ADD R0<<1, R7
+	ADD $16, R8
+	ADD $-8, R9
+	CMP $8, R9
+	BGE loop7
+endif6:
 	CMP $4, R9
-	BLT endif3
-loop4:
+	BLT endif8
+loop9:
 	MOVD R8, R10
 	FMOVD 0(R10), F0
 	WORD $0x2f10a400 // uxtl.4s v0, v0
@@ -181,18 +295,18 @@ loop4:
 	ADD $8, R8
 	ADD $-4, R9
 	CMP $4, R9
-	BGE loop4
-endif3:
+	BGE loop9
+endif8:
 	MOVD $4, R10
 	CMP $1, R9
-	BLT endif5
-loop6:
+	BLT endif10
+loop11:
 	MOVD R7, R11
 	MOVD R8, R12
 	MOVD R10, R13
 	CMP $1, R13
-	BLT endif7
-loop8:
+	BLT endif12
+loop13:
 	MOVHU 0(R12), R17; FMOVS R17, F0
 	WORD $0x2f10a400 // uxtl.4s v0, v0
 	WORD $0x0e612800 // xtn.4h v0, v0
@@ -201,32 +315,32 @@ loop8:
 	ADD R1<<0, R12
 	ADD $-1, R13
 	CMP $1, R13
-	BGE loop8
-endif7:
+	BGE loop13
+endif12:
 	ADD R0<<0, R7
 	ADD $2, R8
 	ADD $-1, R9
 	CMP $1, R9
-	BGE loop6
-endif5:
+	BGE loop11
+endif10:
 	ADD $8, R2
 	ADD R1<<2, R3
 	ADD $-4, R6
 	CMP $4, R6
-	BGE loop2
-endif1:
+	BGE loop5
+endif4:
 	CMP $0, R6
-	BEQ endif9
+	BEQ endif14
 	MOVD cols+40(FP), R7
 	CMP $1, R7
-	BLT endif10
-loop11:
+	BLT endif15
+loop16:
 	MOVD R2, R8
 	MOVD R3, R9
 	MOVD R6, R10
 	CMP $1, R10
-	BLT endif12
-loop13:
+	BLT endif17
+loop18:
 	MOVHU 0(R9), R17; FMOVS R17, F0
 	WORD $0x2f10a400 // uxtl.4s v0, v0
 	WORD $0x0e612800 // xtn.4h v0, v0
@@ -235,15 +349,15 @@ loop13:
 	ADD R1<<0, R9
 	ADD $-1, R10
 	CMP $1, R10
-	BGE loop13
-endif12:
+	BGE loop18
+endif17:
 	ADD R0<<0, R2
 	ADD $2, R3
 	ADD $-1, R7
 	CMP $1, R7
-	BGE loop11
-endif10:
-endif9:
+	BGE loop16
+endif15:
+endif14:
 	RET
 
 TEXT ·transpose32NEON(SB), NOSPLIT, $0-48

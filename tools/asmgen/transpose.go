@@ -11,8 +11,14 @@ func transposes(file *vec.File) {
 		file.Kernel(k.name, "dst, src unsafe.Pointer, dstStride, srcStride, rows, cols int", func(f *vec.Fn) {
 			t := transposer{f, k.elem, f.Arg("dstStride"), f.Arg("srcStride")}
 			dst, src, rows := f.Arg("dst"), f.Arg("src"), f.Arg("rows")
+			if k.elem == vec.U16 {
+				f.If(f.Arg("cols").Eq(f.Lanes), func() { f.Repeat(rows, 2*f.Lanes, func() { t.tall(dst, src) }) })
+			}
 			f.Repeat(rows, f.Lanes, func() {
 				to, from, cols := f.Clone(dst), f.Clone(src), f.Arg("cols")
+				if k.elem == vec.U16 {
+					f.Repeat(cols, 2*f.Lanes, func() { t.wide(to, from) })
+				}
 				f.Repeat(cols, f.Lanes, func() { t.square(to, from) })
 				t.edge(to, from, f.Int(f.Lanes), cols)
 				f.Inc(dst, f.Lanes*k.elem.Size())
@@ -43,6 +49,36 @@ func (t transposer) square(dst, src vec.R) {
 		t.Advance(dst, t.dstStride, 1)
 	}
 	t.Inc(src, t.Lanes*t.elem.Size())
+}
+
+// wide transposes two squares of 16-bit elements that lie side by side, with the shuffles of one: a lane holds two
+// columns. It moves both pointers on to the next columns.
+func (t transposer) wide(dst, src vec.R) {
+	from, rows := t.Clone(src), make([]vec.V, t.Lanes)
+	for i := range rows {
+		rows[i] = t.Load(vec.Word, from.At(0))
+		t.Advance(from, t.srcStride, 1)
+	}
+	for _, pair := range t.Transpose(rows) {
+		t.Store(vec.U16, dst.At(0), pair)
+		t.Store(vec.U16, dst.Plus(t.dstStride, 1).At(0), t.ShiftRight(pair, 16))
+		t.Advance(dst, t.dstStride, 2)
+	}
+	t.Inc(src, t.Bytes())
+}
+
+// tall is wide for one square above another: a lane holds two rows. It moves both pointers on to the next rows.
+func (t transposer) tall(dst, src vec.R) {
+	to, pairs := t.Clone(dst), make([]vec.V, t.Lanes)
+	for i := range pairs {
+		pairs[i] = t.Or(t.Load(vec.U16, src.At(0)), t.ShiftLeft(t.Load(vec.U16, src.Plus(t.srcStride, 1).At(0)), 16))
+		t.Advance(src, t.srcStride, 2)
+	}
+	for _, column := range t.Transpose(pairs) {
+		t.Store(vec.Word, to.At(0), column)
+		t.Advance(to, t.dstStride, 1)
+	}
+	t.Inc(dst, t.Bytes())
 }
 
 // edge transposes any number of columns of 1 to Lanes rows. It uses up the pointers and cols.

@@ -1,5 +1,10 @@
 package vec
 
+import "slices"
+
+// A quad is four lanes that start at a multiple of four. A vector of NEON is one.
+const quad = 4
+
 // op is one lane-wise operation, as each target spells it.
 type op struct {
 	x86    string // an AVX opcode
@@ -200,16 +205,33 @@ func (f *Fn) Fold(block []V, combine func(a, b V) V) V {
 }
 
 // Transpose transposes a square of [Fn.Lanes] vectors. It needs a few registers more than that.
+// It first transposes each four by four, since shuffles within a quad are the cheapest, and then the quads.
 func (f *Fn) Transpose(rows []V) []V {
-	half := len(rows) / 2
-	for n := 1; n < len(rows); n *= 2 {
-		next := make([]V, len(rows))
-		for i := range half {
-			next[2*i], next[2*i+1] = f.Zip(rows[i], rows[i+half])
+	var quads [quad][]V
+	for r := range slices.Chunk(rows, quad) {
+		lo02, hi02 := f.Zip(r[0], r[2])
+		lo13, hi13 := f.Zip(r[1], r[3])
+		c0, c1 := f.Zip(lo02, lo13)
+		c2, c3 := f.Zip(hi02, hi13)
+		for i, c := range [quad]V{c0, c1, c2, c3} {
+			quads[i] = append(quads[i], c)
 		}
-		rows = next
 	}
-	return rows
+	columns := make([]V, len(rows))
+	for i, vectors := range quads {
+		for n := 1; n < len(vectors); n *= 2 {
+			var evens, odds []V
+			for pair := range slices.Chunk(vectors, 2) {
+				even, odd := x86{f}.unzipQuads(pair[0], pair[1])
+				evens, odds = append(evens, even), append(odds, odd)
+			}
+			vectors = append(evens, odds...)
+		}
+		for q, v := range vectors {
+			columns[q*quad+i] = v
+		}
+	}
+	return columns
 }
 
 func (f *Fn) isX86() bool { return f.Target == AVX512 || f.Target == AVX2 }

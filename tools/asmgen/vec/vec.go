@@ -140,7 +140,7 @@ type machine interface {
 	DotPairs(acc, a, b V, vnni bool)
 	// RoundHalf rounds each lane to the nearest float16.
 	RoundHalf(x V) V
-	// Zip interleaves the lanes of a and b: lo is a0 b0 a1 b1 ..., and hi goes on from there.
+	// Zip interleaves each quad of a with that of b: lo is a0 b0 a1 b1, and hi is a2 b2 a3 b3.
 	Zip(a, b V) (lo, hi V)
 	// Down moves lanes n to 2n-1 to the front, for a power of two n. Other lanes are undefined.
 	Down(x V, n int) V

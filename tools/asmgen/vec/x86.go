@@ -197,20 +197,16 @@ func (x x86) RoundHalf(v V) V { return x.result("VCVTPH2PS", x.toHalves(v)) }
 
 func (x x86) Zip(a, b V) (lo, hi V) {
 	ra, rb := x.inRegister(a), x.inRegister(b)
-	if !x.wide() {
-		l, h := x.result("VUNPCKLPS", rb, ra), x.result("VUNPCKHPS", rb, ra)
-		return x.result("VPERM2F128", operand.U8(0x20), h.reg, l.reg), x.result("VPERM2F128", operand.U8(0x31), h.reg, l.reg)
+	return x.result("VUNPCKLPS", rb, ra), x.result("VUNPCKHPS", rb, ra)
+}
+
+// unzipQuads returns the even quads of a and then of b, and likewise the odd ones.
+func (x x86) unzipQuads(a, b V) (even, odd V) {
+	ra, rb := x.inRegister(a), x.inRegister(b)
+	if x.wide() {
+		return x.result("VSHUFF32X4", operand.U8(0x88), rb, ra), x.result("VSHUFF32X4", operand.U8(0xdd), rb, ra)
 	}
-	from := func(first uint32) V {
-		order := make([]uint32, Block)
-		for i := range uint32(Block) {
-			order[i] = first + i/2 + i%2*Block
-		}
-		dst := x.table(order)
-		x.update("VPERMI2PS", rb, ra, dst.reg)
-		return dst
-	}
-	return from(0), from(Block / 2)
+	return x.result("VPERM2F128", operand.U8(0x20), rb, ra), x.result("VPERM2F128", operand.U8(0x31), rb, ra)
 }
 
 func (x x86) Down(v V, n int) V {

@@ -86,6 +86,9 @@ type stager struct {
 	sourcePixel, sourcePlaneSize int
 }
 
+// A tile of fewPixels may outgrow the cache: its halves would lose more by each reading all the weights.
+const fewPixels = 3 * kernel.TileRows
+
 // fit chooses tiles of about so many pixels, or of more where the window's halo asks for it. It reports whether
 // there is a size that will do.
 func (s *stager) fit(pixels int) bool {
@@ -101,7 +104,7 @@ func (s *stager) fit(pixels int) bool {
 		rows = evenly(h.out, rows)
 		size := s.measure(rows, columns)
 		switch {
-		case size > farCache && rows > 1 && rows*columns > 2*kernel.TileRows:
+		case size > farCache && rows > 1 && rows*columns > fewPixels:
 			rows = min(rows-1, max(rows/2, int(float64(rows)*farCache/size)))
 		case size > farCache && rows == 1 && columns > 4*s.columnUnit():
 			columns = roundUp(columns/2, s.columnUnit())

@@ -90,6 +90,7 @@ func finishRows(r record, e vec.Elem, adds bool, result func(acc, bias, residual
 			streams = append(streams, vec.Stream{Ptr: r.get("residual"), Elem: e, Step: dstBlock})
 			r.advance("residual", "residualRow")
 		}
+		fetchLaterRow(r, dst)
 		r.advance("dst", "dstRow")
 		r.advance("acc", "accRow")
 		r.advance("bias", "biasRow")
@@ -102,4 +103,14 @@ func finishRows(r record, e vec.Elem, adds bool, result func(acc, bias, residual
 		})
 	})
 	r.forget("dst", "acc", "bias", "residual")
+}
+
+// fetchLaterRow prefetches a panel's width of a row further down. A panel's rows are too short and too far apart for
+// the CPU to foresee.
+func fetchLaterRow(r record, dst vec.Stream) {
+	const rowsAhead, panel, cacheLine = 8, 4 * vec.Block, 64
+	later := dst.Ptr.Plus(r.get("dstRow"), rowsAhead)
+	for offset := 0; offset < panel*dst.Elem.Size(); offset += cacheLine {
+		r.f.Prefetch(later.At(offset))
+	}
 }

@@ -37,14 +37,19 @@ type transposer struct {
 	dstStride, srcStride vec.R
 }
 
-// square transposes Lanes by Lanes elements, and moves both pointers on to the next columns.
-func (t transposer) square(dst, src vec.R) {
+// columns loads a vector from each of Lanes rows, and transposes them.
+func (t transposer) columns(e vec.Elem, src vec.R) []vec.V {
 	from, rows := t.Clone(src), make([]vec.V, t.Lanes)
 	for i := range rows {
-		rows[i] = t.Load(t.elem, from.At(0))
+		rows[i] = t.Load(e, from.At(0))
 		t.Advance(from, t.srcStride, 1)
 	}
-	for _, column := range t.Transpose(rows) {
+	return t.Transpose(rows)
+}
+
+// square transposes Lanes by Lanes elements, and moves both pointers on to the next columns.
+func (t transposer) square(dst, src vec.R) {
+	for _, column := range t.columns(t.elem, src) {
 		t.Store(t.elem, dst.At(0), column)
 		t.Advance(dst, t.dstStride, 1)
 	}
@@ -54,12 +59,7 @@ func (t transposer) square(dst, src vec.R) {
 // wide transposes two squares of 16-bit elements that lie side by side, with the shuffles of one: a lane holds two
 // columns. It moves both pointers on to the next columns.
 func (t transposer) wide(dst, src vec.R) {
-	from, rows := t.Clone(src), make([]vec.V, t.Lanes)
-	for i := range rows {
-		rows[i] = t.Load(vec.Word, from.At(0))
-		t.Advance(from, t.srcStride, 1)
-	}
-	for _, pair := range t.Transpose(rows) {
+	for _, pair := range t.columns(vec.Word, src) {
 		t.Store(vec.U16, dst.At(0), pair)
 		t.Store(vec.U16, dst.Plus(t.dstStride, 1).At(0), t.ShiftRight(pair, 16))
 		t.Advance(dst, t.dstStride, 2)

@@ -51,7 +51,7 @@ func (c *call) allowFor(names ...string) {
 func (c *call) refuseUnread() {
 	for _, port := range c.prototype.Inputs {
 		if !slices.Contains(c.read, port.Name) && c.on(port.Name) != nil {
-			c.support(false, "the input %s", port.Name)
+			c.refuse("the input %s", port.Name)
 		}
 	}
 	names := slices.AppendSeq(make([]string, 0, 8), maps.Keys(c.op.Attrs))
@@ -60,15 +60,20 @@ func (c *call) refuseUnread() {
 		value := c.op.Attr(name)
 		if !slices.Contains(c.read, name) && !slices.Contains(inert, name) &&
 			!reflect.DeepEqual(value, c.prototype.Attribute(name).Default) {
-			c.support(false, "%s = %v", name, value)
+			c.refuse("%s = %v", name, value)
 		}
 	}
 }
 
-// support refuses, unless ok, a form of the operator that is valid in GE.
+// refuse aborts on a form of the operator that is valid in GE.
+func (c *call) refuse(format string, args ...any) {
+	ir.Abort(fault.Unsupported("belay cannot simulate %s with "+format, append([]any{c.op.Type}, args...)...))
+}
+
+// support refuses the form unless ok.
 func (c *call) support(ok bool, format string, args ...any) {
 	if !ok {
-		ir.Abort(fault.Unsupported("belay cannot simulate %s with "+format, append([]any{c.op.Type}, args...)...))
+		c.refuse(format, args...)
 	}
 }
 

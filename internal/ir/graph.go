@@ -114,9 +114,26 @@ func (v *Value) Ints() ([]int, bool) {
 	return ints, true
 }
 
+func (v *Value) holdsNumbers() bool {
+	return v != nil && v.Const != nil && (v.DType.IsFloat() || v.DType.IsInteger())
+}
+
+// All reports whether v is a floating or integer constant whose elements all pass a test.
+func (v *Value) All(test func(x float64) bool) bool {
+	if !v.holdsNumbers() {
+		return false
+	}
+	for i := range v.Const.Len() {
+		if !test(v.Const.Float(i)) {
+			return false
+		}
+	}
+	return true
+}
+
 // Floats returns the elements of a floating or integer constant.
 func (v *Value) Floats() ([]float64, bool) {
-	if v == nil || v.Const == nil || !v.DType.IsFloat() && !v.DType.IsInteger() {
+	if !v.holdsNumbers() {
 		return nil, false
 	}
 	floats := make([]float64, v.Const.Len())

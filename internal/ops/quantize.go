@@ -1,8 +1,6 @@
 package ops
 
 import (
-	"slices"
-
 	"github.com/belay/belay/internal/ir"
 	"github.com/belay/belay/tensor"
 )
@@ -59,8 +57,7 @@ func (op Dequantize) Expand(b *ir.Builder, in []*ir.Value) []*ir.Value {
 // isAll reports whether v is a constant that holds only one number. Each step that this spares is a pass over
 // a whole tensor on a card.
 func isAll(v *ir.Value, number float64) bool {
-	elements, constant := v.Floats()
-	return constant && !slices.ContainsFunc(elements, func(x float64) bool { return x != number })
+	return v.All(func(x float64) bool { return x == number })
 }
 
 func checkQuantization(in []*ir.Value, quantized tensor.DType) {

@@ -2,7 +2,6 @@ package onnx
 
 import (
 	"math"
-	"slices"
 
 	"github.com/belay/belay/internal/ir"
 	"github.com/belay/belay/internal/ops"
@@ -76,8 +75,7 @@ func pow(n *node) []*ir.Value {
 }
 
 func exactInFloat32(v *ir.Value) bool {
-	values, known := v.Floats()
-	return known && !slices.ContainsFunc(values, func(x float64) bool { return float64(float32(x)) != x })
+	return v.All(func(x float64) bool { return float64(float32(x)) == x })
 }
 
 func mod(n *node) []*ir.Value {

@@ -54,8 +54,7 @@ func resize(n *node) []*ir.Value {
 
 // whole reports whether v is known to hold whole numbers.
 func whole(v *ir.Value) bool {
-	values, known := v.Floats()
-	return known && !slices.ContainsFunc(values, func(x float64) bool { return x != math.Trunc(x) })
+	return v.All(func(x float64) bool { return x == math.Trunc(x) })
 }
 
 // upsample is also Resize in opset 10, whose nearest neighbour rounds down where an axis grows, and up
